@@ -1,0 +1,1 @@
+"""The benchmark tables, and how they are made from their public sources."""
