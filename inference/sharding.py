@@ -1,16 +1,23 @@
 """Arrays spread over devices and hosts, by their first axis."""
 
+import json
+from functools import partial
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
+from scipy import sparse
+
+from crosstopic.inference.compiled import round_up
 
 AXIS = "documents"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
 T = TypeVar("T")
+_PIECE = 1 << 26  # bytes that a host sends at a time
 
 
 def mesh() -> Mesh:
@@ -19,28 +26,66 @@ def mesh() -> Mesh:
 
 
 def spread(tree: T, spec: PartitionSpec = SPLIT) -> T:
-    """Arrays over all devices, from this host's part of each, or from all of each if `spec` is `WHOLE`."""
+    """Arrays over all devices, from this host's part of each, which is all of it if `spec` is `WHOLE`."""
     sharding = NamedSharding(mesh(), spec)
     placed: T = jax.tree.map(lambda part: jax.make_array_from_process_local_data(sharding, np.asarray(part)), tree)
     return placed
 
 
+def dealt(tree: T, spec: Any, axis: str | None) -> T:
+    """Arrays over all devices, from all of each on every host. `spec` may be a tree of them, for the tree's top.
+
+    With no axis, they stay as they are.
+    """
+
+    def place(spec: PartitionSpec, whole: Any) -> jax.Array:
+        array = np.asarray(whole)
+        return jax.make_array_from_callback(array.shape, NamedSharding(mesh(), spec), array.__getitem__)
+
+    return jax.tree.map(lambda spec, part: jax.tree.map(partial(place, spec), part), spec, tree) if axis else tree
+
+
+def local(tree: T, axis: str | None) -> T:
+    """Arrays that `dealt` gave every device whole, as ordinary ones on this host."""
+    return jax.tree.map(lambda array: jnp.asarray(np.asarray(array)), tree) if axis else tree
+
+
 def largest(*sizes: int) -> list[int]:
     """The largest of each size on any host, so that all compile the same shapes."""
-    if jax.process_count() == 1:
-        return list(sizes)
-    return [int(size) for size in np.max(multihost_utils.process_allgather(np.array(sizes, np.int32)), axis=0)]
+    return [int(size) for size in all_rows(np.array([sizes])).max(0)]
 
 
 def exchange(message: bytes) -> list[bytes]:
     """Every host's message, in order of host."""
     if jax.process_count() == 1:
         return [message]
-    lengths = multihost_utils.process_allgather(np.int32(len(message)))
-    rows = multihost_utils.process_allgather(np.frombuffer(message.ljust(max(int(lengths.max()), 1)), np.uint8))
-    return [row[:length].tobytes() for row, length in zip(rows, lengths, strict=True)]
+    lengths = multihost_utils.process_allgather(np.frombuffer(np.int64(len(message)), np.uint8)).view(np.int64)[:, 0]
+    parts: list[list[bytes]] = [[] for _ in lengths]
+    for start in range(0, lengths.max(), _PIECE):
+        piece = message[start : start + _PIECE].ljust(round_up(min(lengths.max() - start, _PIECE), 256))
+        rows = multihost_utils.process_allgather(np.frombuffer(piece, np.uint8))
+        for part, row, length in zip(parts, rows, lengths, strict=True):
+            part.append(row[: max(length - start, 0)].tobytes())
+    return list(map(b"".join, parts))
+
+
+def all_values(own: T) -> list[T]:
+    """Every host's value, of any kind that JSON can hold."""
+    return [own] if jax.process_count() == 1 else list(map(json.loads, exchange(json.dumps(own).encode())))
 
 
 def all_rows(own: NDArray[Any]) -> NDArray[Any]:
     """Every host's rows, one host after another."""
+    if jax.process_count() == 1:
+        return own
     return np.frombuffer(b"".join(exchange(own.tobytes())), own.dtype).reshape(-1, *own.shape[1:]).copy()
+
+
+def all_sparse_rows(own: sparse.csr_array, dtype: type = np.float32) -> sparse.csr_array:
+    """`all_rows` of a sparse matrix."""
+    if jax.process_count() == 1:
+        return own
+    arrays = own.data.astype(dtype), own.indices.astype(np.int32), np.diff(own.indptr).astype(np.int32)
+    values, columns, lengths = map(all_rows, arrays)
+    starts = np.r_[0, np.cumsum(lengths)].astype(np.int32 if len(values) < 2**31 else np.int64)
+    return sparse.csr_array((values, columns, starts), (len(lengths), own.shape[1]))

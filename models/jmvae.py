@@ -52,6 +52,16 @@ def unit(vectors: Array) -> Array:
     return vectors * jax.lax.rsqrt(jnp.sum(vectors**2, -1, keepdims=True) + 1e-8)
 
 
+def gathered(array: Array, axis: str | None) -> Array:
+    """The rows of every device along a mesh's axis, if there is one."""
+    return jax.lax.all_gather(array, axis, tiled=True) if axis else array
+
+
+def own_rows(array: Array, axis: str | None) -> Array:
+    """This device's part of what `gathered` gives."""
+    return array.reshape(jax.lax.axis_size(axis), -1, *array.shape[1:])[jax.lax.axis_index(axis)] if axis else array
+
+
 def laplace_prior(alpha: Array) -> Gaussian:
     """μ₁ and Σ₁: the Gaussian whose softmax stands in for Dirichlet(α) (Srivastava and Sutton, 2017)."""
     n_topics = len(alpha)
@@ -97,12 +107,18 @@ class Encoder(nnx.Module):
     def prior(self) -> Gaussian:
         return laplace_prior(jnp.full(self.n_topics, self.alpha))
 
-    def __call__(self, sums: Array, parts: Parts, n_records: int, *, training: bool) -> tuple[Array, Gaussian]:
-        """Each record's hidden layer and q(z), from the weighted sum of each part's word vectors."""
+    def __call__(
+        self, sums: Array, parts: Parts, n_records: int, *, training: bool, axis: str | None = None
+    ) -> tuple[Array, Gaussian]:
+        """Each record's hidden layer and q(z), from the weighted sum of each part's word vectors.
+
+        Where a batch is split along a mesh's `axis`, it is still normalised as a whole.
+        """
         hidden = sums * self.gain[...][parts.sources] + 0.1 * self.shift[...][parts.sources]
         scaled = unit(hidden) * hidden.shape[1] ** 0.5
         mean, log_variance = jnp.split(self.head(jnp.concatenate([scaled, nnx.relu(self.layer(scaled))], -1)), 2, -1)
-        mean = self.norm(mean, use_running_average=not training, mask=parts.records[:, None] >= 0)
+        present = gathered(parts.records, axis)[:, None] >= 0
+        mean = own_rows(self.norm(gathered(mean, axis), use_running_average=not training, mask=present), axis)
         variance = jnp.exp(jnp.clip(0.2 * log_variance + 3 * self.log_variance[...][parts.sources], -6, 6))
         prior = self.prior
         experts = Gaussian(mean * jnp.sqrt(prior.variance), variance)

@@ -7,7 +7,18 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from crosstopic.models.jmvae import Encoder, Gaussian, Parts, Tokens, TopicDecoder, divergence, log_likelihood, unit
+from crosstopic.models.jmvae import (
+    Encoder,
+    Gaussian,
+    Parts,
+    Tokens,
+    TopicDecoder,
+    divergence,
+    gathered,
+    log_likelihood,
+    own_rows,
+    unit,
+)
 from crosstopic.models.keyword_decoder import IMPOSSIBLE, KeywordDecoder
 
 
@@ -28,6 +39,10 @@ class Architecture(NamedTuple):
     width: int = 256
     memory: int = 64
     alpha: float = 0.2
+
+    def build(self, rngs: nnx.Rngs) -> "JMVAERNN":
+        """The network. A subclass that builds another, with a part replaced, is trained by the same code."""
+        return JMVAERNN(self, rngs)
 
 
 class Targets(NamedTuple):
@@ -88,24 +103,43 @@ class JMVAERNN(nnx.Module):
         return self.record_vectors(hidden, jax.nn.softmax(posterior.mean)), posterior
 
     def losses(
-        self, sums: Array, beta: Array, parts: Parts, tokens: Tokens, targets: Targets, key: Array | None
+        self,
+        sums: Array,
+        beta: Array,
+        parts: Parts,
+        tokens: Tokens,
+        targets: Targets,
+        key: Array | None,
+        axis: str | None = None,
     ) -> Losses:
         """The terms of eq. 4, as losses: −ELBO is `words + divergence`, and L_RNN is `first + later`.
 
         `sums` has a row for each part and then for each sampled keyword. Without a key there is no noise.
+        Along a mesh's `axis`, each device has some of the records and of the sample, and gives its own records' losses.
         """
         n_records, n_parts = len(targets.ends), len(parts.records)
-        hidden, posterior = self.encoder(sums[:n_parts], parts, n_records, training=key is not None)
+        hidden, posterior = self.encoder(sums[:n_parts], parts, n_records, training=key is not None, axis=axis)
+        theta, divergences = self.proportions(hidden, posterior, key, axis)
+        keywords, shares, inclusion = (gathered(array, axis) for array in (unit(sums[n_parts:]), *targets[:2]))
+        targets = targets._replace(log_shares=shares, log_inclusion=inclusion)
+        first, later = self.keyword_losses(self.record_vectors(hidden, theta), keywords, targets)
+        present = jnp.zeros(n_records).at[parts.records].max(parts.records >= 0)
+        return Losses(first, later, self.word_loss(theta, beta, tokens, key), jnp.sum(present * divergences))
+
+    def proportions(
+        self, hidden: Array, posterior: Gaussian, key: Array | None, axis: str | None
+    ) -> tuple[Array, Array]:
+        """Each record's θ, which is a draw if there is a key, and its divergence from the prior, eq. 2."""
         z = posterior.mean
         if key is not None:
-            z += jnp.sqrt(posterior.variance) * jax.random.normal(key, z.shape)
-        theta = jax.nn.softmax(z)
-        first, later = self._keyword_losses(self.record_vectors(hidden, theta), unit(sums[n_parts:]), targets)
-        present = jnp.zeros(n_records).at[parts.records].max(parts.records >= 0)
-        kl = jnp.sum(present * divergence(posterior, self.encoder.prior))
-        return Losses(first, later, -log_likelihood(theta, beta, tokens), kl)
+            z += jnp.sqrt(posterior.variance) * own_rows(jax.random.normal(key, gathered(z, axis).shape), axis)
+        return jax.nn.softmax(z), divergence(posterior, self.encoder.prior)
 
-    def _keyword_losses(self, records: Array, keywords: Array, targets: Targets) -> tuple[Array, Array]:
+    def word_loss(self, theta: Array, beta: Array, tokens: Tokens, key: Array | None) -> Array:
+        """The negative of eq. 3. The key is for decoders that have noise of their own."""
+        return -log_likelihood(theta, beta, tokens)
+
+    def keyword_losses(self, records: Array, keywords: Array, targets: Targets) -> tuple[Array, Array]:
         """Sampled softmax cross-entropy of both steps. Dividing by the inclusion probability undoes the sampling."""
         decoder, pairs = self.decoder, (targets.records, targets.places)
         bias = decoder.bias(targets.log_shares) - targets.log_inclusion

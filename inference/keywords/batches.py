@@ -9,6 +9,7 @@ from scipy import sparse
 from crosstopic.inference.compiled import round_up
 from crosstopic.inference.keywords.bags import random_parts
 from crosstopic.inference.keywords.rows import entry_ranks, entry_rows, spans
+from crosstopic.inference.sharding import SPLIT, WHOLE
 from crosstopic.models.jmvae import Parts, SparseRows, Tokens
 from crosstopic.models.jmvae_rnn import Targets
 from crosstopic.models.views import Floats, Ints, Views
@@ -38,7 +39,10 @@ class Examples(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """One step's arrays. `bags` is (parts, then sampled keywords) × `rows`, the table's rows that the step touches."""
+    """One step's arrays. `bags` is (parts, then sampled keywords) × `rows`, the table's rows that the step touches.
+
+    Every device has `rows` and `transposed`. The rest are equal blocks, one for each device, with its own numbering.
+    """
 
     rows: Any
     bags: SparseRows
@@ -48,11 +52,14 @@ class Batch(NamedTuple):
     targets: Targets
 
 
-def pad(array: Any, size: int, value: float = 0) -> Any:
-    """The array lengthened along its first axis, in 32 bits."""
+LAYOUT = Batch._make([WHOLE, SPLIT, WHOLE, SPLIT, SPLIT, SPLIT])
+
+
+def pad(array: Any, size: int, value: float = 0, places: Ints | None = None) -> Any:
+    """The array lengthened along its first axis, in 32 bits, with its items at the start or else at `places`."""
     array = np.asarray(array)
     padded = np.full((size, *array.shape[1:]), value, np.float32 if array.dtype.kind == "f" else np.int32)
-    padded[: len(array)] = array
+    padded[slice(len(array)) if places is None else places] = array
     return padded
 
 
@@ -75,12 +82,20 @@ class Batcher:
         counts: the number of training records with each keyword.
         frequent_first: order keywords as the CNN-RNN does. Otherwise any keyword not yet chosen may come next.
         room: the batches' shapes, if another batcher has fixed them. Each new shape costs seconds of compiling.
+        n_devices: how many share a batch. They get the same records and the same noise as one device would.
     """
 
     def __init__(
-        self, examples: Examples, counts: Floats, size: int, frequent_first: bool, room: dict[str, int] | None = None
+        self,
+        examples: Examples,
+        counts: Floats,
+        size: int,
+        frequent_first: bool,
+        room: dict[str, int] | None = None,
+        n_devices: int = 1,
     ) -> None:
         self.examples, self.counts, self.size, self.frequent_first = examples, counts, size, frequent_first
+        self.n_devices, self.share = n_devices, -(-size // n_devices)
         self.log_shares = log_shares(counts)
         self.seen = np.flatnonzero(counts)
         self.room = room or {}
@@ -104,6 +119,13 @@ class Batcher:
             return size
         return self.room[name] if size <= self.room[name] else round_up(size)
 
+    def _blocks(self, name: str, owners: Ints) -> tuple[Ints, int]:
+        """For items in order of their records: each one's place in its device's block, and all blocks' length."""
+        devices = owners // self.share
+        starts = np.searchsorted(devices, np.arange(self.n_devices + 1))
+        room = self._capacity(name, int(np.diff(starts).max()))
+        return np.arange(len(owners)) + (room * np.arange(self.n_devices) - starts[:-1])[devices], room * self.n_devices
+
     def _sample(self, right: Ints, n_records: int, random: np.random.Generator) -> tuple[Ints, Floats]:
         """The batch's own keywords and a uniform sample of the rest, with each one's chance of being there."""
         if len(self.seen) <= SAMPLE:
@@ -126,7 +148,7 @@ class Batcher:
 
         cut = 1 + (random.random(len(records)) * lengths).astype(int)  # keywords read before the later step
         ahead = steps - cut[owners]
-        chosen = np.full((self.size, STEPS), -1, np.int32)
+        chosen = np.full((self.share * self.n_devices, STEPS), -1, np.int32)
         read = (ahead < 0) & (ahead >= -STEPS)
         chosen[owners[read], STEPS + ahead[read]] = places[read]
         # One step stands for all the later ones, so it is weighted by their number.
@@ -137,16 +159,34 @@ class Batcher:
             first, later = 1 / weights[owners], 1 / np.maximum(lengths - cut, 1)[owners]
         later = np.where(ahead < 0, -1.0, later * weights[owners])
 
-        n_sampled, n_pairs = self._capacity("sample", len(sample)), self._capacity("pairs", known.nnz)
+        n_sampled = -(-self._capacity("sample", len(sample)) // self.n_devices) * self.n_devices
+        pairs, n_pairs = self._blocks("pairs", owners)
         return sample, Targets(
             pad(self.log_shares[sample], n_sampled),
             pad(np.log(inclusion), n_sampled, 1e4),
             chosen,  # type: ignore[arg-type]
-            pad(owners, n_pairs),
-            pad(places, n_pairs),
-            pad(first, n_pairs),
-            pad(later, n_pairs),
-            pad(weights * (cut == lengths), self.size),
+            pad(owners % self.share, n_pairs, 0, pairs),
+            pad(places, n_pairs, 0, pairs),
+            pad(first, n_pairs, 0, pairs),
+            pad(later, n_pairs, 0, pairs),
+            pad(weights * (cut == lengths), len(chosen)),
+        )
+
+    def _bags(self, stacked: sparse.csr_array, places: Ints, n_bags: int) -> tuple[Ints, SparseRows, SparseRows]:
+        """`Batch`'s first three, from bags × the whole table and each bag's place."""
+        touched = np.zeros(stacked.shape[1], bool)
+        touched[stacked.indices] = True
+        rows, numbers = np.flatnonzero(touched), np.cumsum(touched, dtype=np.int32) - 1
+        starts = np.r_[0, np.cumsum(pad(np.diff(stacked.indptr), n_bags, 0, places))].astype(np.int32)
+        stacked = stacked[np.argsort(places)]
+        bags = sparse.csr_array((stacked.data, numbers[stacked.indices], starts), (n_bags, len(rows)))
+        size = n_bags // self.n_devices
+        blocks = [bags[start : start + size] for start in range(0, n_bags, size)] if size < n_bags else [bags]
+        room, n_rows = self._capacity("entries", max(block.nnz for block in blocks)), self._capacity("rows", len(rows))
+        return (
+            pad(rows, n_rows, len(touched)),
+            SparseRows._make(map(np.concatenate, zip(*(padded_rows(b, size, room) for b in blocks), strict=True))),
+            padded_rows(bags.T.tocsr(), n_rows, self._capacity("all entries", bags.nnz)),
         )
 
     def __call__(self, records: Ints, random: np.random.Generator, *, noisy: bool) -> Batch:
@@ -154,7 +194,6 @@ class Batcher:
         examples = self.examples
         sample, targets = self._targets(records, random)
         parts, owners = spans(examples.starts, records)
-        n_parts = self._capacity("parts", len(parts))
         if noisy:
             kept = random_parts(owners, examples.languages[parts], SOURCE_DROPOUT, random)
             parts, owners = parts[kept], owners[kept]
@@ -162,23 +201,19 @@ class Batcher:
         if noisy:
             inputs.data *= (random.random(inputs.nnz, np.float32) >= WORD_DROPOUT) / np.float32(1 - WORD_DROPOUT)
             inputs.eliminate_zeros()
-        inputs.resize((n_parts, inputs.shape[1]))
-        bags = sparse.vstack([inputs, examples.descriptions[sample]], format="csr")
 
-        touched = np.zeros(bags.shape[1], bool)
-        touched[bags.indices] = True
-        rows = np.flatnonzero(touched)
-        places = np.cumsum(touched, dtype=np.int32) - 1
-        bags = sparse.csr_array((bags.data, places[bags.indices], bags.indptr), (bags.shape[0], len(rows)))
-        n_rows, n_entries = self._capacity("rows", len(rows)), self._capacity("entries", bags.nnz)
+        at, n_parts = self._blocks("parts", owners)
+        n_sampled, keywords = len(targets.log_shares), np.arange(len(sample))
+        own_parts, own_keywords = n_parts // self.n_devices, n_sampled // self.n_devices
+        places = np.r_[at + at // own_parts * own_keywords, keywords + (keywords // own_keywords + 1) * own_parts]
+        stacked = sparse.vstack([inputs, examples.descriptions[sample]], format="csr")
 
         words = examples.views.counts[records]
-        n_tokens = self._capacity("tokens", words.nnz)
+        tokens, n_tokens = self._blocks("tokens", writers := entry_rows(words))
+        triples = writers % self.share, words.indices, 1.0 * words.data
         return Batch(
-            pad(rows, n_rows, len(touched)),
-            padded_rows(bags, n_parts + len(targets.log_shares), n_entries),
-            padded_rows(bags.T.tocsr(), n_rows, n_entries),
-            Parts(pad(owners, n_parts, -1), pad(examples.sources[parts], n_parts)),
-            Tokens(*(pad(array, n_tokens) for array in (entry_rows(words), words.indices, 1.0 * words.data))),
+            *self._bags(stacked, places, n_parts + n_sampled),
+            Parts(pad(owners % self.share, n_parts, -1, at), pad(examples.sources[parts], n_parts, 0, at)),
+            Tokens(*(pad(array, n_tokens, 0, tokens) for array in triples)),
             targets,
         )

@@ -11,17 +11,19 @@ from scipy import sparse
 
 from crosstopic.inference.keywords import network
 from crosstopic.inference.keywords.bags import Bags
-from crosstopic.inference.keywords.batches import Batcher, Examples
+from crosstopic.inference.keywords.batches import LAYOUT, Batcher, Examples
 from crosstopic.inference.keywords.loop import Patience, Row
 from crosstopic.inference.keywords.metrics import ranking_scores
 from crosstopic.inference.keywords.predictor import CHUNK, Predictor, table_descriptions, table_inputs
 from crosstopic.inference.keywords.rows import lookup
 from crosstopic.inference.keywords.seeding import seed_topics
+from crosstopic.inference.sharding import AXIS, WHOLE, all_values, dealt, local
 from crosstopic.models.jmvae_rnn import Architecture, Losses
 from crosstopic.models.views import Floats, Ints, Views
 
 _LEAST_STEPS = 16  # a small collection is gone through several times in one epoch
 _MOST_VALIDATION = 3072
+LEAST_SHARED = 256  # a smaller batch takes longer to share among devices than to work through on one
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,10 @@ class Epochs:
         bags = corpus.bags
         descriptions = table_descriptions(corpus.labels, corpus.embedded, self.counts, self.architecture.n_rows)
         arrays = corpus.inputs, bags.starts, bags.sources, bags.languages, corpus.views, corpus.keywords, descriptions
-        self.batcher = Batcher(Examples(*arrays), self.counts, corpus.batch_size, self.architecture.theta_only, room)
+        size, ordered = corpus.batch_size, self.architecture.theta_only
+        n_devices = jax.device_count() if size >= LEAST_SHARED else 1
+        self.axis = AXIS if n_devices > 1 else None
+        self.batcher = Batcher(Examples(*arrays), self.counts, size, ordered, room, n_devices)
 
     @property
     def patience(self) -> Patience:
@@ -86,8 +91,9 @@ class Epochs:
         return Predictor(self.architecture, state.weights, self.corpus.embedded, self.corpus.labels, self.counts)
 
     def _row(self, losses: list[Losses], n_records: int) -> Row:
-        first, later, words, divergence = np.sum(np.array(losses, np.float64), 0) / n_records
-        return {"keywords": float(first + later), "words": float(words), "divergence": float(divergence)}
+        """The first host's figures, since all hosts must stop together."""
+        first, later, words, divergence = all_values((np.sum(np.array(losses, np.float64), 0) / n_records).tolist())[0]
+        return {"keywords": first + later, "words": words, "divergence": divergence}
 
     def train(
         self, state: network.State, epoch: int, records: Ints, report: Callable[[int, int], None]
@@ -96,23 +102,26 @@ class Epochs:
         batches: list[Ints] = []
         while len(batches) < _LEAST_STEPS:
             batches += np.array_split(random.permutation(records), -(-len(records) // size))
-        losses, key = list[Losses](), jax.random.key(self.seed)
+        losses, key, state = list[Losses](), jax.random.key(self.seed), dealt(state, WHOLE, self.axis)
         for done, rows in enumerate(batches, 1):
-            batch = self.batcher(rows, random, noisy=True)
+            batch = dealt(self.batcher(rows, random, noisy=True), LAYOUT, self.axis)
             if losses and not np.isfinite(losses[-1]).all():  # waits for the last step, while this batch is ready
                 break
-            state, loss = network.step(self.architecture, state, batch, self.rates, key)
+            state, loss = network.step(self.architecture, state, batch, self.rates, key, self.axis)
             losses.append(loss)
             report(done, len(batches))
         row = self._row(losses, sum(map(len, batches)))
-        return state, {"training": row["keywords"]} | {f"training_{name}": value for name, value in row.items()}
+        return local(state, self.axis), {"training": row["keywords"]} | {
+            f"training_{name}": value for name, value in row.items()
+        }
 
     def validate(self, state: network.State, records: Ints) -> Row:
         """The losses of held-out records. The default stops by its ranking, which improves after its loss turns up."""
         records, random = records[:_MOST_VALIDATION], np.random.default_rng(self.seed)
         batches = np.array_split(records, -(-len(records) // self.corpus.batch_size))
+        measure = partial(network.measure, self.architecture, dealt(state.weights, WHOLE, self.axis))
         losses = [
-            network.measure(self.architecture, state.weights, self.batcher(b, random, noisy=False)) for b in batches
+            measure(dealt(self.batcher(rows, random, noisy=False), LAYOUT, self.axis), self.axis) for rows in batches
         ]
         row = self._row(losses, len(records))
         validation = row["keywords"]
@@ -122,7 +131,7 @@ class Epochs:
                 ranked = predictor.propose(predictor.encode(self.corpus.bags.rows(rows)), allowed)[1][: len(rows), :10]
                 hits = lookup(self.corpus.keywords, rows[:, None], ranked) > 0
                 scores.append(ranking_scores(hits, np.diff(self.corpus.keywords.indptr)[rows], 10)["ndcg"])
-            row["ndcg"] = float(np.concatenate(scores).mean())
+            row["ndcg"] = all_values(float(np.concatenate(scores).mean()))[0]
             validation = 1 - row["ndcg"] + 0.001 * validation
         return {"validation": validation, "loss": row["keywords"]} | {
             f"validation_{name}": v for name, v in row.items()

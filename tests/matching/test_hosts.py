@@ -1,9 +1,5 @@
 """Several devices and several hosts give the result of one, and a run that lost a host goes on."""
 
-import os
-import socket
-import subprocess
-import sys
 import time
 
 import numpy as np
@@ -11,9 +7,10 @@ import pytest
 
 from crosstopic import ClusterMatcher, load
 from crosstopic.matching.outputs import CHECKPOINT
+from tests import hosts
 from tests.planted import corpus
 
-SMALL_SAMPLE = "import crosstopic.matching.training as t; t.SAMPLE = t.LEAST_SAMPLE = 100; import crosstopic.__main__"
+SMALL_SAMPLE = "import crosstopic.matching.training as t; t.SAMPLE = t.LEAST_SAMPLE = 100"
 
 
 @pytest.fixture(scope="module")
@@ -33,17 +30,8 @@ def alone(parts):
         return ClusterMatcher(method="variational", n_sweeps=8).fit(parts)
 
 
-def start(*arguments, **environment):
-    command = [sys.executable, "-c", SMALL_SAMPLE, "match", "--method", "variational", *map(str, arguments)]
-    return subprocess.Popen(
-        command, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    )
-
-
 def two_hosts(parts, folder, sweeps):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        options = "-o", folder, "--sweeps", sweeps, "--coordinator", f"127.0.0.1:{free.getsockname()[1]}", "--hosts", 2
-    return [start(part, *options, "--host-index", index) for index, part in enumerate(parts)]
+    return hosts.two(SMALL_SAMPLE, "match", parts, "--method", "variational", "-o", folder, "--sweeps", sweeps)
 
 
 def assert_same(folder, alone, devices):
@@ -56,15 +44,14 @@ def assert_same(folder, alone, devices):
 
 
 def test_eight_devices(parts, alone, tmp_path):
-    process = start(*parts, "-o", tmp_path, "--sweeps", 8, JAX_NUM_CPU_DEVICES="8")
+    options = "--method", "variational", "-o", tmp_path, "--sweeps", 8
+    process = hosts.start(SMALL_SAMPLE, "match", *parts, *options, JAX_NUM_CPU_DEVICES="8")
     assert process.communicate()[1].endswith("to read the result.\n")
     assert_same(tmp_path, alone, 8)
 
 
 def test_two_hosts_that_each_read_their_own_part(parts, alone, tmp_path):
-    hosts = two_hosts(parts, tmp_path, 8)
-    messages = [host.communicate(timeout=300)[1] for host in hosts]
-    assert [host.returncode for host in hosts] == [0, 0], messages
+    hosts.finish(two_hosts(parts, tmp_path, 8))
     assert_same(tmp_path, alone, 2)
 
 
@@ -72,12 +59,13 @@ def test_when_a_host_dies_the_other_stops_and_the_run_goes_on_from_its_checkpoin
     first, second = two_hosts(parts, tmp_path, 1500)
     while not (tmp_path / CHECKPOINT).exists() and first.poll() is None:
         time.sleep(0.01)
+    assert hosts.listening(first) == hosts.listening(second) == {"127.0.0.1"}
     second.kill()
     second.communicate()
     assert "Another host has stopped" in first.communicate(timeout=300)[1]
     assert first.returncode == 1
     assert not (tmp_path / "assignments.csv").exists()
-    messages = [host.communicate(timeout=300)[1] for host in two_hosts(parts, tmp_path, 1500)]
+    messages = hosts.finish(two_hosts(parts, tmp_path, 1500))
     assert "Going on from the checkpoint" in messages[0]
     assert load(tmp_path).summary_["diagnostics"]["sweeps"] == 1500
     assert not (tmp_path / CHECKPOINT).exists()

@@ -1,9 +1,11 @@
 """One run on several hosts, with JAX's own engine."""
 
 import os
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -18,6 +20,22 @@ Count = Annotated[int | None, typer.Option("--hosts", min=1, help="How many. Def
 Index = Annotated[int | None, typer.Option("--host-index", min=0, help="This one's number. Default: Slurm's or MPI's.")]
 
 HEARTBEAT = 20  # seconds of silence after which a host is taken for dead
+
+
+def _bind_collectives(coordinator: str) -> None:
+    """Make the CPU's collectives listen on the address by which this host reaches the coordinator.
+
+    JAX has no setting for it, and would take whichever address the host's name has.
+    """
+    from jax._src import distributed, xla_bridge
+    from jax._src.lib import _jax
+
+    host, _, port = coordinator.rpartition(":")
+    family, *_, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, socket.SOCK_DGRAM) as probe:
+        probe.connect(address)  # chooses a route, and sends nothing
+        collectives = _jax.make_gloo_tcp_collectives(distributed.global_state.client, probe.getsockname()[0])  # type: ignore[arg-type]
+    xla_bridge.register_backend_factory("cpu", partial(xla_bridge.make_cpu_client, collectives), fail_quietly=False)
 
 
 @contextmanager
@@ -38,6 +56,7 @@ def joined(coordinator: str | None, n_hosts: int | None, index: int | None) -> I
         )
     except ValueError as error:
         raise InputError(f"{error} Outside Slurm and MPI, give --hosts and --host-index.") from error
+    _bind_collectives(coordinator)
     try:
         yield jax.process_index() == 0
     except (InputError, OSError, ValueError, jax.errors.JaxRuntimeError) as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from crosstopic.cli import hosts
 from crosstopic.cli.terminal import print_table
 from crosstopic.errors import InputError
 
@@ -43,28 +44,34 @@ def train(
     method: Annotated[Method, typer.Option(help="paper: the published network, with no evidence.")] = Method.AUTO,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from an interrupted run's checkpoints.")] = False,
     learning_rate: Annotated[float, typer.Option(min=0, help="A factor on the network's step sizes.")] = 1.0,
+    coordinator: hosts.Coordinator = None,
+    n_hosts: hosts.Count = None,
+    host_index: hosts.Index = None,
 ) -> None:
     """Train the keyword recommender."""
-    from crosstopic.keywords.checkpoints import clear
-    from crosstopic.keywords.recommender import KeywordRecommender
-    from crosstopic.progress import log
-    from crosstopic.storage import check_output
+    with hosts.joined(coordinator, n_hosts, host_index) as leads:
+        from crosstopic.keywords.checkpoints import clear
+        from crosstopic.keywords.recommender import KeywordRecommender
+        from crosstopic.progress import log
+        from crosstopic.storage import check_output
 
-    check_output(output, [*inputs, *filter(None, [vocabulary])])
-    checkpoints = output.with_name(f"{output.name}.checkpoints")
-    recommender = KeywordRecommender(
-        vocabulary=vocabulary,
-        n_topics=topics,
-        min_records=min_records,
-        method=method.value,
-        learning_rate=learning_rate,
-        random_state=seed,
-        verbose=True,
-    )
-    recommender.fit(inputs, checkpoints=checkpoints, resume=resume).save(output)
-    clear(checkpoints)
-    counts = len(recommender.model_.record_ids), len(recommender.keywords_), ", ".join(recommender.languages_)
-    log.info("Wrote %s: %d records, %d keywords, languages %s.", output, *counts)
+        check_output(output, [*inputs, *filter(None, [vocabulary])])
+        checkpoints = output.with_name(f"{output.name}.checkpoints")
+        recommender = KeywordRecommender(
+            vocabulary=vocabulary,
+            n_topics=topics,
+            min_records=min_records,
+            method=method.value,
+            learning_rate=learning_rate,
+            random_state=seed,
+            verbose=True,
+        )
+        recommender.fit(inputs, checkpoints=checkpoints, resume=resume)
+    if leads:
+        recommender.save(output)
+        clear(checkpoints)
+        counts = len(recommender.model_.record_ids), len(recommender.keywords_), ", ".join(recommender.languages_)
+        log.info("Wrote %s: %d records, %d keywords, languages %s.", output, *counts)
 
 
 def suggest(

@@ -1,6 +1,5 @@
 """From records' texts to the arrays that the network and the evidence use."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,12 +12,14 @@ from scipy import sparse
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.label_bags import LabelBags
 from crosstopic.inference.keywords.rows import compact, gathering, indicator, scale_rows, top, unit_rows, with_values
+from crosstopic.inference.sharding import all_rows, all_values
 from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.lexicon import (
     AUTHORS,
     GRAM_BUCKETS,
     Lexicon,
     Passage,
+    Usage,
     character_grams,
     in_order,
     read_passages,
@@ -74,26 +75,26 @@ class Analyser:
 
     @classmethod
     def fit(
-        cls, parts: pd.DataFrame, passages: list[Passage], vocabulary: Vocabulary, tokeniser: Tokeniser | None
+        cls,
+        parts: pd.DataFrame,
+        passages: list[Passage],
+        usages: list[Usage],
+        vocabulary: Vocabulary,
+        tokeniser: Tokeniser | None,
     ) -> tuple["Analyser", Bags]:
-        """The analyser for some training records, and their bags, without character n-grams."""
-        ranked = sorted(Counter(zip(parts["field"], parts["language"], strict=True)).items(), key=lambda x: (-x[1], x))
-        analyser = cls(
-            Lexicon([], np.zeros(0)),
-            vocabulary,
-            [Source(*source) for source, _ in ranked],
-            np.zeros(0),
-            bool(tokeniser),
-            tokeniser,
-        )
-        analyser.lexicon = Lexicon.fit(passages, analyser.labels.passages)
+        """The analyser for all hosts' `usages`, and the bags of this host's records, without character n-grams."""
+        sizes = {Source(field, usage.language): n for usage in usages for field, n in enumerate(usage.sizes) if n}
+        sources = sorted(sizes, key=lambda source: (-sizes[source], source))
+        analyser = cls(Lexicon([], np.zeros(0)), vocabulary, sources, np.zeros(0), bool(tokeniser), tokeniser)
+        analyser.lexicon = Lexicon.fit(usages, analyser.labels.passages)
         found = analyser.labels.find(passages)
         counts = analyser._counts(passages, found, len(vocabulary.keywords))
         records = parts["record"].to_numpy()
-        n_records = records.max() + 1
-        frequencies = np.bincount((gathering(records, n_records) @ counts).indices, minlength=counts.shape[1])
-        analyser.weights = np.log((n_records + 2) / (frequencies + 1)).astype(np.float32)
-        analyser.weights[analyser.lexicon.stop_columns(passages)] = 0
+        n_records = records.max(initial=-1) + 1
+        own = np.bincount((gathering(records, n_records) @ counts).indices, minlength=counts.shape[1])
+        frequencies = all_rows(own[None]).sum(0)
+        analyser.weights = np.log((sum(all_values(int(n_records))) + 2) / (frequencies + 1)).astype(np.float32)
+        analyser.weights[analyser.lexicon.stop_columns(usages)] = 0
         grams = sparse.csr_array((len(parts), GRAM_BUCKETS), dtype=np.float32)
         return analyser, analyser._bags(parts, n_records, counts, found, grams)
 

@@ -6,12 +6,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
+from crosstopic.checkpoints import read_checkpoint, write_checkpoint
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.loop import Run
 from crosstopic.progress import log
-from crosstopic.storage import Saved, read_model, write_model
 
 
 def clear(folder: Path) -> None:
@@ -25,34 +24,34 @@ def clear(folder: Path) -> None:
 
 
 class Checkpoints:
-    """A folder of checkpoints for one training, which `fingerprint` identifies. With no folder, nothing is kept."""
+    """A folder of checkpoints for one training, which `fingerprint` identifies. With no folder, nothing is kept.
+
+    Of several hosts, the first keeps them.
+    """
 
     def __init__(self, folder: Path | None, fingerprint: str, resume: bool) -> None:
-        self.folder, self.fingerprint = folder, fingerprint
-        if folder and not resume:
-            clear(folder)
-        elif resume and not (folder and any(folder.glob("*.checkpoint"))):
+        self.folder, self.fingerprint, self.resume = None if jax.process_index() else folder, fingerprint, resume
+        if self.folder and not resume:
+            clear(self.folder)
+        elif resume and not jax.process_index() and not (folder and any(folder.glob("*.checkpoint"))):
             log.warning("There is no checkpoint to resume from, so training starts from the beginning.")
 
     def load(self, stage: str, start: Any) -> Run:
         """The stage's run as it was saved, or a new one from the state `start`."""
         path = self.folder and self.folder / f"{stage}.checkpoint"
-        if not (path and path.exists()):
+        if not (self.resume and (saved := read_checkpoint(path))):
             return Run(start, [])
-        saved = read_model(path)
-        if saved.details["fingerprint"] != self.fingerprint:
+        details, arrays = saved
+        if details["fingerprint"] != self.fingerprint:
             raise InputError(
-                f"{path} is from other records, settings or another version of crosstopic. "
+                f"{path or 'The checkpoint'} is from other records, settings or another version of crosstopic. "
                 "Give the same ones to resume, or train without --resume."
             )
-        log.info("Resuming %s after epoch %d.", stage, len(saved.details["history"]) - 1)
-        leaves = [jnp.asarray(saved.arrays[str(number)]) for number in range(len(saved.arrays))]
-        return Run(
-            jax.tree.unflatten(jax.tree.structure(start), leaves), saved.details["history"], saved.details["outcome"]
-        )
+        log.info("Resuming %s after epoch %d.", stage, len(details["history"]) - 1)
+        leaves = [jnp.asarray(arrays[str(number)]) for number in range(len(arrays))]
+        return Run(jax.tree.unflatten(jax.tree.structure(start), leaves), details["history"], details["outcome"])
 
     def save(self, stage: str, run: Run) -> None:
-        if self.folder:
-            details = {"fingerprint": self.fingerprint, "history": run.history, "outcome": run.outcome}
-            arrays = {str(number): np.asarray(leaf) for number, leaf in enumerate(jax.tree.leaves(run.state))}
-            write_model(self.folder / f"{stage}.checkpoint", Saved("checkpoint", details, arrays))
+        details = {"fingerprint": self.fingerprint, "history": run.history, "outcome": run.outcome}
+        arrays = dict(enumerate(jax.tree.leaves(run.state)))
+        write_checkpoint(self.folder and self.folder / f"{stage}.checkpoint", details, arrays)

@@ -27,8 +27,7 @@ def _hits(records: Records, typical: Sequence[Collection[str]]) -> tuple[Ints, I
 def likely_languages(records: Records) -> list[str]:
     """The languages that at least a tenth of the records with no language are clearly in, commonest first."""
     names = sorted(stopwordsiso.langs())
-    sample = records.rows(np.arange(0, len(records), len(records) // 1000 + 1))
-    hits = _hits(sample, [stop_words(name) for name in names])[1]
+    hits = _hits(records, [stop_words(name) for name in names])[1]
     wins = np.bincount(hits.argmax(1)[hits.max(1) >= 3], minlength=len(names))
     return [names[place] for place in np.argsort(-wins, kind="stable") if wins[place] > 0.1 * len(hits)]
 

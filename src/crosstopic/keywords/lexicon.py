@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords.rows import compact
+from crosstopic.inference.keywords.bags import FIELDS
+from crosstopic.inference.keywords.rows import compact, gathering, indicator
 from crosstopic.models.views import Floats, Ints
 from crosstopic.words import Tokenised, Tokeniser, stems, stop_words, tokenise
 
@@ -28,6 +29,25 @@ class Passage(NamedTuple):
     tokenised: Tokenised
     stems: list[str]
     counts: sparse.csr_array
+
+
+class Usage(NamedTuple):
+    """How many texts of one language, in each field, have each word. It is all that choosing the words needs."""
+
+    language: str
+    words: list[str]
+    stems: list[str]
+    texts: Ints  # field × word
+    sizes: Ints  # field
+
+    @classmethod
+    def of(cls, passage: Passage, fields: Ints) -> Self:
+        """`fields` has that of each text, in all languages."""
+        own = fields[passage.rows]
+        texts = (gathering(own, len(FIELDS)) @ indicator(passage.counts)).toarray().astype(np.int64)
+        return cls(
+            passage.language, passage.tokenised.words, passage.stems, texts, np.bincount(own, minlength=len(FIELDS))
+        )
 
 
 def _names(texts: Sequence[str]) -> Tokenised:
@@ -103,13 +123,12 @@ class Lexicon:
         return Lexicon, (self.words, self.frequencies)
 
     @classmethod
-    def fit(cls, passages: Iterable[Passage], labels: Iterable[Passage]) -> Self:
+    def fit(cls, usages: Iterable[Usage], labels: Iterable[Passage]) -> Self:
         frequency: Counter[str] = Counter()
         authors: Counter[str] = Counter()
-        for passage in passages:
-            texts = np.bincount(passage.counts.indices, minlength=len(passage.stems))
-            counter = authors if passage.language == AUTHORS else frequency
-            for stem, n in zip(passage.stems, texts.tolist(), strict=True):
+        for usage in usages:
+            counter = authors if usage.language == AUTHORS else frequency
+            for stem, n in zip(usage.stems, usage.texts.sum(0).tolist(), strict=True):
                 counter[stem] += n
         in_labels = {stem for passage in labels for stem in passage.stems}
         frequency.update(dict.fromkeys(in_labels, 3))
@@ -166,12 +185,10 @@ class Lexicon:
         blocks = [passage.counts @ (self.whole(passage) + 0.5 * self.split(passage)) for passage in passages]
         return in_order(passages, blocks, len(self.words))
 
-    def stop_columns(self, passages: Iterable[Passage]) -> list[int]:
-        """The listed stop words that are common in these passages."""
+    def stop_columns(self, usages: Iterable[Usage]) -> list[int]:
+        """The listed stop words that are common."""
         columns = []
-        for passage in passages:
-            texts = np.bincount(passage.counts.indices, minlength=len(passage.stems))
-            listed = stop_words(passage.language)
-            common = np.flatnonzero(texts >= _STOP_SHARE * len(passage.rows))
-            columns += [self.columns[passage.stems[word]] for word in common if passage.tokenised.words[word] in listed]
+        for language, words, stemmed, texts, sizes in usages:
+            common = np.flatnonzero(texts.sum(0) >= _STOP_SHARE * sizes.sum())
+            columns += [self.columns[stemmed[word]] for word in common if words[word] in stop_words(language)]
         return columns

@@ -110,7 +110,6 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         """
         settings, vocabulary = self._settings(), read_vocabulary(self.vocabulary)
         records = as_records(records, y, labelled=True)
-        records.check_ids()
         with progress_bars(self.verbose) as report:
             model = training.train(
                 records, vocabulary, settings, Path(checkpoints) if checkpoints else None, resume, report

@@ -17,7 +17,7 @@ from crosstopic.inference.keywords.rows import spans
 from crosstopic.keywords.corpora import REQUIRED, SOURCE_COLUMN, corpus_batches
 from crosstopic.keywords.lexicon import AUTHORS
 from crosstopic.keywords.vocabulary import UNKNOWN, keyword_name
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Bools, Ints
 from crosstopic.parameters import count_matrix, is_matrix
 from crosstopic.tables import BATCH, as_frame, cell_text, column_name, joined, tidy
 from crosstopic.words import language_key
@@ -40,6 +40,7 @@ class Records:
         parts: `record, field, language, text`, in order of record. The text of authors has one name on each line.
         keywords: each record's known keywords.
         places: each record's file and row.
+        numbered: the records that came with no id, and have their number for one.
         width: the number of columns, if they came as a count matrix.
     """
 
@@ -47,6 +48,7 @@ class Records:
     parts: pd.DataFrame
     keywords: list[list[str]]
     places: list[tuple[str, object]]
+    numbered: Bools
     width: int | None = None
 
     def __len__(self) -> int:
@@ -61,7 +63,8 @@ class Records:
             return self
         kept, owners = spans(np.searchsorted(self.parts["record"], np.arange(len(self) + 1)), records)
         ids, keywords, places = ([items[at] for at in records] for items in (self.ids, self.keywords, self.places))
-        return Records(ids, self.parts.iloc[kept].assign(record=owners), keywords, places, self.width)  # type: ignore[arg-type]
+        parts = self.parts.iloc[kept].assign(record=owners)
+        return Records(ids, parts, keywords, places, self.numbered[records], self.width)  # type: ignore[arg-type]
 
     @property
     def languages(self) -> list[str]:
@@ -86,7 +89,7 @@ class Records:
         return replace(self, parts=self.parts.assign(field=self.parts["field"].replace([TITLE, ABSTRACT], known.pop())))
 
 
-def _frame(records: Any, fields: Any, languages: Any, texts: Any) -> pd.DataFrame:
+def parts_table(records: Any, fields: Any, languages: Any, texts: Any) -> pd.DataFrame:
     words = {"language": pd.Series(languages, dtype=object), "text": pd.Series(texts, dtype=object)}
     return pd.DataFrame({"record": records.astype(int), "field": fields.astype(int)} | words, copy=False)
 
@@ -191,17 +194,18 @@ def _rows(tables: Iterable[tuple[str, pd.DataFrame]], labelled: bool = False) ->
 
 def from_rows(rows: Iterable[Row], keywords: Iterable[Any] | None = None, first: int = 1) -> Records:
     """Records from rows of text cells under plain names. `first` is the id of the first, if it has none."""
-    ids, parts, known, places = list[str](), [], [], list[tuple[str, object]]()
+    ids, parts, known, places, numbered = list[str](), [], [], list[tuple[str, object]](), []
     for place, cells in rows:
         column, row = next((name for name in _KEYWORD_COLUMNS if name in cells), ""), cells
         if isinstance(metadata := row.get("metadata"), dict):
             row = {column_name(name): cell_text(cell) for name, cell in metadata.items()} | row
         parts += [(len(ids), *part) for part in _parts(row)]
         known.append(_keywords(row.get(column, ""), spaced=column == "subject_uris"))
-        ids.append(str(row.get("id") or row.get("document_id") or len(ids) + first).strip())
+        numbered.append(not (name := row.get("id") or row.get("document_id")))
+        ids.append(str(name or len(ids) + first).strip())
         places.append(place)
     if keywords is not None:
         known = [_keywords(cell_text(cell), spaced=False) for cell in keywords]
         if len(known) != len(ids):
             raise InputError(f"There are {len(ids)} records but {len(known)} lists of keywords. Give one for each.")
-    return Records(ids, _frame(*np.array(parts, object).reshape(-1, 4).T), known, places)
+    return Records(ids, parts_table(*np.array(parts, object).reshape(-1, 4).T), known, places, np.array(numbered, bool))

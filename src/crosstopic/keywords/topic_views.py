@@ -10,7 +10,7 @@ from crosstopic.inference.keywords.bags import ABSTRACT, TITLE, Bags
 from crosstopic.inference.keywords.metrics import telling_words
 from crosstopic.inference.keywords.rows import compact, gathering, indicator
 from crosstopic.keywords.analyser import Analyser
-from crosstopic.keywords.lexicon import Passage
+from crosstopic.keywords.lexicon import Passage, Usage
 from crosstopic.models.views import Floats, Views
 from crosstopic.words import stop_words
 
@@ -32,18 +32,17 @@ class TopicWords(NamedTuple):
         return *map(len, self.columns), len(self.keywords)
 
     @classmethod
-    def fit(cls, analyser: Analyser, bags: Bags, passages: list[Passage], keywords: sparse.csr_array) -> "TopicWords":
+    def fit(cls, analyser: Analyser, usages: list[Usage], keywords: sparse.csr_array) -> "TopicWords":
         """Each source's commonest words, without stop words, numbers, and words in over half of its texts."""
         columns, spellings = [], []
-        for number, (field, language) in enumerate(analyser.sources):
-            passage = next(passage for passage in passages if passage.language == language)
-            counts = passage.counts[np.flatnonzero(bags.sources[passage.rows] == number)]
-            texts = np.bincount(counts.indices, minlength=counts.shape[1])
-            least, most = (1, np.inf) if counts.shape[0] < 50 else (2, counts.shape[0] / 2)
+        for field, language in analyser.sources:
+            usage = next(usage for usage in usages if usage.language == language)
+            texts, size = usage.texts[field], usage.sizes[field]
+            least, most = (1, np.inf) if size < 50 else (2, size / 2)
             listed, met, chosen = stop_words(language), set[int](), dict[int, str]()
             for word in np.argsort(-texts, kind="stable")[: np.count_nonzero(texts >= least)]:
-                spelling = passage.tokenised.words[word]
-                column = analyser.lexicon.columns.get(passage.stems[word])
+                spelling = usage.words[word]
+                column = analyser.lexicon.columns.get(usage.stems[word])
                 telling = any(map(str.isalpha, spelling)) and not (len(spelling) == 1 and spelling.isascii())
                 if column is not None and column not in met:  # a stem is judged by its commonest spelling
                     met.add(column)

@@ -28,19 +28,20 @@ from crosstopic.inference.keywords.examples import held_out_evidence
 from crosstopic.inference.keywords.loop import Patience, Row, Run, until_no_gain
 from crosstopic.inference.keywords.memory import Memory
 from crosstopic.inference.keywords.rows import compact
-from crosstopic.keywords import held_out
+from crosstopic.inference.sharding import all_sparse_rows, all_values
+from crosstopic.keywords import held_out, hosts
 from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.checkpoints import Checkpoints
 from crosstopic.keywords.languages import likely_languages, with_languages
-from crosstopic.keywords.lexicon import AUTHORS, most_frequent, read_passages
+from crosstopic.keywords.lexicon import AUTHORS, Usage, most_frequent, read_passages
 from crosstopic.keywords.model import Model, Scorer
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.keywords.vocabulary import UNKNOWN, Vocabulary
 from crosstopic.models.evidence_scorer import Evidence
 from crosstopic.models.jmvae_rnn import Architecture
-from crosstopic.models.views import Bools, Ints
-from crosstopic.progress import log
+from crosstopic.models.views import Bools, Ints, Views
+from crosstopic.progress import Report, log
 from crosstopic.words import Tokeniser, stop_words
 
 _FOLDS = 5
@@ -99,12 +100,16 @@ def keyword_matrix(keywords: list[list[str]], vocabulary: Vocabulary) -> sparse.
 
 
 def _prepare(records: Records, vocabulary: Vocabulary, settings: Settings) -> tuple[Analyser, TopicWords, Corpus]:
-    passages = read_passages(records.parts["text"].tolist(), records.parts["language"].tolist(), settings.tokeniser)
-    analyser, bags = Analyser.fit(records.parts, passages, vocabulary, settings.tokeniser)
+    mine = hosts.own_records(records)
+    parts, keywords = records.rows(mine).parts, keyword_matrix(records.keywords, vocabulary)
+    passages = read_passages(parts["text"].tolist(), parts["language"].tolist(), settings.tokeniser)
+    usages = hosts.all_usages([Usage.of(passage, parts["field"].to_numpy()) for passage in passages])
+    analyser, bags = Analyser.fit(parts, passages, usages, vocabulary, settings.tokeniser)
+    topic_words = TopicWords.fit(analyser, usages, keywords)
+    views = topic_words.views(analyser, bags, passages, keywords[mine])
+    bags, views = hosts.all_bags(bags), Views(all_sparse_rows(views.counts, np.int32), views.sizes)
     if not bags.words.nnz:
         raise InputError("The records have no words but stop words. Check that the right columns hold the text.")
-    keywords = keyword_matrix(records.keywords, vocabulary)
-    topic_words = TopicWords.fit(analyser, bags, passages, keywords)
     labels = analyser.descriptions()
     frequencies = np.bincount(bags.words.indices, minlength=labels.shape[1])
     if settings.paper:  # words and authors alone, and keywords that know nothing of their labels
@@ -114,7 +119,6 @@ def _prepare(records: Records, vocabulary: Vocabulary, settings: Settings) -> tu
     n_topics = settings.n_topics or int(np.clip(round(len(records) ** 0.5 / 2), 2, 100))
     n_rows = len(embedded) + int(keywords.indices.max()) + 1
     architecture = Architecture(n_rows, len(analyser.sources), topic_words.sizes, n_topics, settings.paper)
-    views = topic_words.views(analyser, bags, passages, keywords)
     return analyser, topic_words, Corpus(bags, views, keywords, labels, embedded, architecture)
 
 
@@ -123,7 +127,7 @@ def _fingerprint(records: Records, vocabulary: Vocabulary, settings: Settings) -
     digest = hashlib.sha256(json.dumps([version("crosstopic"), plain, records.keywords, vocabulary.labels]).encode())
     for chunk in range(0, len(records.parts), 10_000):
         digest.update(json.dumps(records.parts.iloc[chunk : chunk + 10_000].to_numpy().tolist()).encode())
-    return digest.hexdigest()
+    return "".join(all_values(digest.hexdigest()))
 
 
 @dataclass
@@ -171,21 +175,29 @@ def _train_scorer(
     return stages.run("scorer", scoring.init(evidence, jax.random.key(seed)), train, validate, patience).state
 
 
+def _all_records(own: Records, given: Vocabulary) -> Records:
+    """Every host's records, each with a language."""
+    records = hosts.all_records(own)
+    records.check_ids()
+    if not (records.parts["language"] == UNKNOWN).any():
+        return records
+    declared = [name for name in pd.unique(records.parts["language"]) if name not in (AUTHORS, UNKNOWN)]
+    sample = hosts.with_texts(records.rows(np.arange(0, len(records), len(records) // 1000 + 1)))
+    candidates = [*likely_languages(sample), *declared] or given.languages
+    return hosts.all_records(with_languages(own, {name: stop_words(name) for name in candidates}))
+
+
 def train(
-    records: Records,
+    own: Records,
     given: Vocabulary,
     settings: Settings,
     folder: Path | None,
     resume: bool,
-    report: Callable[..., None],
+    report: Report,
 ) -> Model:
-    """Fit a model. `report(stage, done, total)` is told of progress."""
+    """Fit a model to this host's records, and those of any other hosts."""
     report("Reading words", 0, 1)
-    declared = [name for name in pd.unique(records.parts["language"]) if name not in (AUTHORS, UNKNOWN)]
-    if (records.parts["language"] == UNKNOWN).any():
-        candidates = [*likely_languages(records), *declared] or given.languages
-        records = with_languages(records, {name: stop_words(name) for name in candidates})
-    records, vocabulary, allowed = _select(records, given, settings.min_records)
+    records, vocabulary, allowed = _select(_all_records(own, given), given, settings.min_records)
     stages = _Stages(Checkpoints(folder, _fingerprint(records, vocabulary, settings), resume), [])
     analyser, topic_words, corpus = _prepare(records, vocabulary, settings)
     report("Reading words", 1, 1)
@@ -209,7 +221,7 @@ def train(
         if not settings.paper:
             memory = Memory.build(corpus.bags.rows(fitted), corpus.keywords[fitted], len(analyser.languages))
             gatherer = Gatherer(epochs.predictor(run.state), memory, analyser.label_bags, allowed, settings.groups)
-            bags = analyser.analyse(records.rows(held).parts, len(held))[0]
+            bags = analyser.analyse(hosts.with_texts(records.rows(held)).parts, len(held))[0]
             gathering = partial(report, "Gathering evidence")
             for evidence, right, rows in held_out_evidence(gatherer, bags, corpus.keywords[held], random, gathering):
                 found.append((evidence, right, held[rows]))
@@ -234,7 +246,7 @@ def train(
         records.width,
     )
     tested = held[: held_out.MOST_RECORDS]
-    assessment = held_out.assess(model, records.rows(tested), corpus.keywords[tested])
+    assessment = held_out.assess(model, hosts.with_texts(records.rows(tested)), corpus.keywords[tested])
 
     if scorer:
         scorer = scorer._replace(memory=Memory.build(corpus.bags, corpus.keywords, len(analyser.languages)))

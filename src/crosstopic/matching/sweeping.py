@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from crosstopic.checkpoints import read_checkpoint, write_checkpoint
 from crosstopic.inference.matching import variational
 from crosstopic.inference.matching.topics import ALPHA, BETA, Topics
 from crosstopic.inference.sharding import exchange
@@ -14,7 +15,6 @@ from crosstopic.matching.diagnostics import Trace
 from crosstopic.matching.settings import Settings
 from crosstopic.models.views import Floats, Views
 from crosstopic.progress import Report, log
-from crosstopic.storage import pack, staged, unpack
 
 MOST_SWEEPS = 30
 TOLERANCE = 1e-5  # of the log evidence, as a share of it
@@ -28,8 +28,7 @@ class Swept(NamedTuple):
 
 def _resumed(checkpoint: Path | None, run: str, topics: Topics) -> tuple[Topics, list[float]]:
     """The first host's checkpoint, if it is of this very run."""
-    found = checkpoint.read_bytes() if checkpoint and jax.process_index() == 0 and checkpoint.is_file() else b""
-    details, arrays = unpack(saved) if (saved := exchange(found)[0]) else ({}, {})
+    details, arrays = read_checkpoint(checkpoint) or ({}, {})
     if details.get("run") != run:
         return topics, []
     log.info("Going on from the checkpoint after sweep %d.", len(details["evidence"]))
@@ -60,9 +59,7 @@ def sweep(
         placed, total = variational.sweep(placed, blocks, model)
         evidence.append(float(total))
         topics = Topics._make([np.asarray(placed.theta), np.asarray(placed.phi)[:n_words]])
-        if checkpoint and jax.process_index() == 0:
-            with staged(checkpoint.parent) as scratch:
-                (scratch / checkpoint.name).write_bytes(pack({"run": run, "evidence": evidence}, topics._asdict()))
+        write_checkpoint(checkpoint, {"run": run, "evidence": evidence}, topics._asdict())
     verdict = f"The variational sweeps {'settled after' if settled() else 'had not settled after'} {len(evidence)}."
     diagnostics = {"settled": settled(), "sweeps": len(evidence), "devices": jax.device_count(), "verdict": verdict}
     return Swept(topics, {"log_evidence": np.array([evidence])}, diagnostics)

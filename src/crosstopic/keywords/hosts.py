@@ -1,0 +1,77 @@
+"""Records that several hosts have each read a part of. Texts stay where they were read, and bags of words travel."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import chain, count
+
+import jax
+import numpy as np
+
+from crosstopic.inference.keywords.bags import Bags
+from crosstopic.inference.sharding import all_rows, all_sparse_rows, all_values
+from crosstopic.keywords.lexicon import Usage
+from crosstopic.keywords.records import Records, parts_table
+from crosstopic.models.views import Ints
+
+
+def _before(n_own: int) -> int:
+    """The number of records on earlier hosts."""
+    return sum(all_values(n_own)[: jax.process_index()])
+
+
+def all_records(own: Records) -> Records:
+    """Every host's records, in order of host. The others' texts are None."""
+    if jax.process_count() == 1:
+        return own
+    before, parts = _before(len(own)), own.parts
+    ids = [str(before + at + 1) if own.numbered[at] else name for at, name in enumerate(own.ids)]
+    ids, keywords, places, languages = (
+        list(chain(*all_values(items))) for items in (ids, own.keywords, own.places, parts["language"].tolist())
+    )
+    records, fields = all_rows(parts["record"].to_numpy() + before), all_rows(parts["field"].to_numpy())
+    texts = np.full(len(records), None, object)
+    texts[(records >= before) & (records < before + len(own))] = parts["text"].to_numpy()
+    table = parts_table(records, fields, languages, texts)
+    return Records(ids, table, keywords, places, all_rows(own.numbered), own.width)
+
+
+def own_records(records: Records) -> Ints:
+    """Those whose texts this host has."""
+    return np.unique(records.parts["record"][records.parts["text"].notna()])
+
+
+def with_texts(records: Records) -> Records:
+    """The records with their texts, from whichever hosts have them."""
+    texts = records.parts["text"].to_numpy(object, copy=True)
+    own = np.flatnonzero(records.parts["text"].notna())
+    for places, found in all_values((own.tolist(), texts[own].tolist())):
+        texts[places] = found
+    return replace(
+        records, parts=parts_table(*(records.parts[name].to_numpy() for name in records.parts.columns[:3]), texts)
+    )
+
+
+def all_usages(own: list[Usage]) -> list[Usage]:
+    """The sum of every host's, with the languages and the words in the order that one host would have."""
+    if jax.process_count() == 1:
+        return own
+    sent = [(*usage[:3], usage.texts.tolist(), usage.sizes.tolist()) for usage in own]
+    received, usages = list(chain(*all_values(sent))), []
+    for language in sorted({usage[0] for usage in received}):
+        _, words, stems, texts, sizes = zip(*(usage for usage in received if usage[0] == language), strict=True)
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        columns = np.fromiter(map(numbers.__getitem__, chain(*words)), int)
+        totals = np.array([np.bincount(columns, field, len(numbers)) for field in np.hstack(texts)], np.int64)
+        stemmed = dict(zip(chain(*words), chain(*stems), strict=True))
+        usages.append(Usage(language, list(stemmed), list(stemmed.values()), totals, np.sum(sizes, 0)))
+    return usages
+
+
+def all_bags(own: Bags) -> Bags:
+    """Every host's bags, in order of host."""
+    matrices = {
+        name: all_sparse_rows(getattr(own, name)) for name in ("words", "found", "borrowed", "earliness", "grams")
+    }
+    arrays = {name: all_rows(getattr(own, name)) for name in ("fields", "languages", "sources")}
+    records = all_rows(own.records + _before(own.n_records))
+    return Bags(**matrices, **arrays, records=records, n_records=sum(all_values(own.n_records)))
