@@ -1,28 +1,44 @@
-"""What all the scripts share: their arguments, stages that are kept on disk, and their tables."""
+"""What all the scripts share: their arguments, stages that are kept on disk, and their tables and figures."""
 
 import json
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from crosstopic.storage import staged
+from crosstopic.writing import staged
+from experiments.data import sample
 
 
 def base_parser(description: str | None) -> ArgumentParser:
     arguments = ArgumentParser(description=description)
-    arguments.add_argument("--data", type=Path, required=True, help="the folder that has matching/ and keywords/")
+    arguments.add_argument("--data", type=Path, help="the folder that has matching/ and keywords/")
     arguments.add_argument("-o", "--output", type=Path, required=True, help="the folder for tables and finished stages")
+    arguments.add_argument("--quick", action="store_true", help="a small run, on the embedded sample if without --data")
     return arguments
+
+
+def parse(arguments: ArgumentParser, *, needs_data: bool = True) -> Namespace:
+    """The options, with `stages` for finished work. A quick run has its own stages, and a sample for its `data`."""
+    options = arguments.parse_args()
+    options.stages = options.output / "stages"
+    if options.data and not all((options.data / name).is_dir() for name in ("matching", "keywords")):
+        arguments.error(f"{options.data} lacks matching/ or keywords/. Build them with `python -m experiments data`.")
+    if options.quick:
+        options.stages /= "quick" if options.data else "quick-embedded"
+        options.data = sample.write(options.data, options.stages / "data")
+    elif needs_data and not options.data:
+        arguments.error("Give --data, which `python -m experiments data` builds, or --quick.")
+    return options
 
 
 def stage(folder: Path, name: str, run: Callable[[], Any]) -> Any:
     """The result of `run`, which is kept as JSON, so that a script that was interrupted goes on where it stopped."""
     path = folder / f"{name}.json"
-    print(f"{name}: {'kept from an earlier run' if path.exists() else 'running'}", flush=True)
     if not path.exists():
+        print(f"Running {name}", flush=True)
         result = json.dumps(run())
         with staged(folder) as scratch:
             (scratch / path.name).write_text(result, "utf-8")
@@ -34,3 +50,8 @@ def write_table(rows: Any, output: Path, name: str) -> None:
     with staged(output) as scratch:
         table.to_csv(scratch / f"{name}.csv", index=False, float_format="%.6g")
     print(f"\n{output / name}.csv\n{table.to_string(index=False, float_format='{:.3f}'.format, na_rep='')}", flush=True)
+
+
+def save_figure(figure: Any, output: Path, name: str) -> None:
+    with staged(output) as scratch:
+        figure.savefig(scratch / f"{name}.png", dpi=110, bbox_inches="tight", metadata={"Software": None})

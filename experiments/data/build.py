@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from crosstopic.storage import staged
+from crosstopic.writing import staged
 from experiments.data import debian, keywords, matching
 from experiments.data.sources import DownloadError, Sources
 

@@ -1,11 +1,12 @@
-"""The encoder peer: a pretrained multilingual sentence encoder, then k-means told the true count.
+"""The peers that use a pretrained multilingual sentence encoder: k-means told the true count, and BERTopic.
 
-As a script it is the whole job, for timing: `python -m experiments.matching.encoder DOCUMENTS.csv CLUSTERS OUT.csv`.
+As a script it is the former, for timing: `python -m experiments.matching.encoder DOCUMENTS.csv CLUSTERS OUT.csv`.
 """
 
 import dbm.dumb
 import hashlib
 import sys
+import time
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
@@ -28,29 +30,50 @@ def _model() -> Any:
     return SentenceTransformer(NAME, device="cpu")
 
 
-def _quickly(texts: Sequence[str]) -> Any:
-    with import_module("torch").autocast("cpu"):
-        return _model().encode(texts).astype(np.float32)
-
-
-def stored_vectors(texts: Sequence[str], folder: Path) -> NDArray[np.float32]:
-    """The texts' vectors. Each text is encoded once, in bfloat16 for speed, and kept in `folder`."""
+def stored_vectors(texts: Sequence[str], folder: Path) -> tuple[NDArray[np.float32], float]:
+    """The texts' vectors, and their CPU seconds. Each is encoded once, in bfloat16, and kept in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     keys = {text: hashlib.sha256(text.encode()).digest() for text in texts}
-    with dbm.dumb.open(str(folder / "vectors")) as store:
+    with FileLock(folder / "lock"), dbm.dumb.open(str(folder / "timed")) as store:
         missing = sorted((text for text, key in keys.items() if key not in store), key=len)
-        for start in range(0, len(missing), 256):
-            batch = missing[start : start + 256]
-            for text, vector in zip(batch, _quickly(batch), strict=True):
-                store[keys[text]] = vector.tobytes()
-        return np.stack([np.frombuffer(store[keys[text]], np.float32) for text in texts])
+        for first in range(0, len(missing), 256):
+            batch, model, start = missing[first : first + 256], _model(), time.process_time()
+            with import_module("torch").autocast("cpu"):
+                vectors = model.encode(batch)
+            seconds = (time.process_time() - start) / len(batch)
+            for text, vector in zip(batch, vectors, strict=True):
+                store[keys[text]] = np.append(vector, seconds).astype(np.float32).tobytes()
+        rows = np.stack([np.frombuffer(store[keys[text]], np.float32) for text in texts])
+    return rows[:, :-1], float(rows[:, -1].sum())
+
+
+def _centred(vectors: NDArray[np.float32], languages: pd.Series) -> Any:
+    raw = normalize(vectors)
+    return normalize(raw - pd.DataFrame(raw).groupby(languages.to_numpy()).transform("mean").to_numpy())
 
 
 def clusterings(vectors: NDArray[np.float32], languages: pd.Series, n_clusters: int) -> list[NDArray[np.int64]]:
     """K-means on the raw vectors, and on vectors centred in each language."""
-    raw = normalize(vectors)
-    centred = normalize(raw - pd.DataFrame(raw).groupby(languages.to_numpy()).transform("mean").to_numpy())
-    return [KMeans(n_clusters, n_init=10, random_state=0).fit_predict(points) for points in (raw, centred)]
+    kinds = normalize(vectors), _centred(vectors, languages)
+    return [KMeans(n_clusters, n_init=10, random_state=0).fit_predict(points) for points in kinds]
+
+
+def bertopic(table: pd.DataFrame, vectors: NDArray[np.float32], n_clusters: int | None, seed: int) -> NDArray[np.int64]:
+    """BERTopic's defaults, on vectors centred in each language, with outliers given to their nearest topic.
+
+    With a number, its topics are merged down to so many.
+    """
+    from bertopic import BERTopic
+
+    texts, vectors = table["text"].tolist(), _centred(vectors, table["language"])
+    model = BERTopic(language="multilingual")
+    model.umap_model.random_state = seed
+    topics = model.fit_transform(texts, vectors)[0]
+    if n_clusters:
+        topics = model.reduce_topics(texts, n_clusters + (-1 in topics)).topics_  # it counts the outliers as a topic
+    if min(topics) < 0 <= max(topics):
+        topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors, threshold=-1)
+    return np.maximum(topics, 0)
 
 
 if __name__ == "__main__":

@@ -3,17 +3,17 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.matching import quality, scenarios
-from experiments.matching.runs import parser, save_figure
-from experiments.matching.tasks import ten_tasks
-from experiments.stages import write_table
+from experiments.matching import methods, scenarios
+from experiments.matching.runs import parser
+from experiments.matching.tasks import available, ten_tasks
+from experiments.stages import parse, save_figure, write_table
 
 SURE = 0.9
 
 
 def main() -> None:
-    options = parser(__doc__).parse_args()
-    runs = quality.results(options, ["default", "blind"], list(ten_tasks(options.data)))
+    options = parse(parser(__doc__))
+    runs = methods.results(options, ["default", "blind"], available(options, ten_tasks(options.data)))
     runs = pd.concat([runs, scenarios.results(options, ["unrelated"]).assign(method="unrelated")])
     matches = pd.DataFrame([match | {"method": run.method} for run in runs.itertuples() for match in run.matches])
     rows, figure = [], Figure(figsize=(4.6, 4))
@@ -24,6 +24,7 @@ def main() -> None:
         rows.append(
             {
                 "method": method,
+                "draws": runs["draw"].nunique(),
                 "matches": len(some),
                 "right": some["right"].mean(),
                 "sure": sure.mean(),

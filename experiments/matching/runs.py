@@ -1,9 +1,9 @@
 """One fit on one draw of one task, kept on disk, and the tables made of many."""
 
+import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,12 +13,17 @@ from crosstopic.matching.scores import match_scores
 from experiments.stages import base_parser, stage
 
 Result = dict[str, Any]
+DRAWS, QUICK_DRAWS = 5, 2
 
 
-def parser(description: str | None, draws: int = 5) -> ArgumentParser:
+def parser(description: str | None, draws: int = DRAWS) -> ArgumentParser:
     arguments = base_parser(description)
     arguments.add_argument("--draws", type=int, default=draws, help="of each task's documents, each with its own seed")
     return arguments
+
+
+def unlabelled(table: pd.DataFrame) -> pd.DataFrame:
+    return table.drop(columns=["category", "source_id"], errors="ignore")
 
 
 def fit_and_score(table: pd.DataFrame, seed: int, **parameters: Any) -> Result:
@@ -26,9 +31,9 @@ def fit_and_score(table: pd.DataFrame, seed: int, **parameters: Any) -> Result:
 
     A language's part of a cluster is rightly matched if its commonest category is that of the cluster's other parts.
     """
-    matcher = ClusterMatcher(random_state=seed, **parameters).fit(
-        table.drop(columns=["category", "source_id"], errors="ignore")
-    )
+    start = time.process_time()
+    matcher = ClusterMatcher(random_state=seed, **parameters).fit(unlabelled(table))
+    seconds = time.process_time() - start
     documents = (table.drop_duplicates(["language", "id"]) if "item" in table else table).assign(
         cluster=matcher.labels_
     )
@@ -50,18 +55,19 @@ def fit_and_score(table: pd.DataFrame, seed: int, **parameters: Any) -> Result:
         "in_commonest_category": float((commonest == parts["category"]).mean()),
         "left_unmatched": float((~parts["matched"][alone]).mean()),  # of the documents whose category has one language
         "matches": matches,
+        "seconds": seconds,
     }
 
 
-def repeated(options: Namespace, run: Callable[..., Result], cases: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    """A row for each case and draw. `run` takes the draw's seed and the case's values."""
-    rows = []
-    for case in cases:
-        for seed in range(options.draws):
-            name = "_".join(map(str, [*case.values(), seed]))
-            rows.append(case | stage(options.output / "stages" / "matching", name, partial(run, seed, **case)))
-    return pd.DataFrame(rows)
+def kept(options: Namespace, run: Callable[..., Result], seed: int, case: dict[str, Any]) -> Result:
+    """`run` of the draw's seed and the case's values, from disk if it has been run before."""
+    name = "_".join([*(f"{key}={value}" for key, value in sorted(case.items())), str(seed)])
+    return case | {"draw": seed} | dict(stage(options.stages / "matching", name, partial(run, seed, **case)))
 
 
-def save_figure(figure: Any, output: Path, name: str) -> None:
-    figure.savefig(output / f"{name}.png", dpi=110, bbox_inches="tight", metadata={"Software": None})
+def repeated(
+    options: Namespace, run: Callable[..., Result], cases: Iterable[dict[str, Any]], draws: int | None = None
+) -> pd.DataFrame:
+    """A row for each case and draw."""
+    seeds = range(min(draws or options.draws, options.draws, QUICK_DRAWS if options.quick else options.draws))
+    return pd.DataFrame([kept(options, run, seed, case) for case in cases for seed in seeds])

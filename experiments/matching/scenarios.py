@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from experiments.matching.runs import Result, fit_and_score, parser, repeated
-from experiments.matching.tasks import Task, draw, ten_tasks
-from experiments.stages import write_table
+from experiments.matching.tasks import Task, available, draw, ten_tasks
+from experiments.stages import parse, write_table
 
 BASES = ("wikipedia-en-fr", "reviews-en-de", "news-en-ha", "news-en-am", "packages-en-de")
 CHANGES = ("none", "skewed", "opposite-skews", "small-language", "missing", "missing-in-each", "dirty", "unrelated")
@@ -55,20 +55,22 @@ def _run(data: Path, seed: int, change: str, task: str) -> Result:
 
 
 def results(options: Namespace, changes: Iterable[str], tasks: Iterable[str] = BASES) -> pd.DataFrame:
-    cases = [{"change": change, "task": task} for change in changes for task in tasks]
+    cases = [{"change": change, "task": task} for change in changes for task in available(options, tasks)]
     return repeated(options, partial(_run, options.data), cases)
 
 
 def main() -> None:
-    options = parser(__doc__).parse_args()
+    options = parse(parser(__doc__))
     rows = results(options, CHANGES)
     table = rows.pivot_table("f", "change", "task", sort=False)
     means = rows.groupby("change")[["f", "one_cluster_f", "left_unmatched"]].mean()
-    write_table(table.join(means).reset_index(), options.output, "matching-collections")
+    write_table(
+        table.join(means).assign(draws=rows["draw"].nunique()).reset_index(), options.output, "matching-collections"
+    )
     several = (
         results(options, ["none"], SEVERAL).groupby("task")[["f", "one_cluster_f", "clusters", "categories"]].mean()
     )
-    write_table(several.reset_index(), options.output, "matching-languages")
+    write_table(several.assign(draws=rows["draw"].nunique()).reset_index(), options.output, "matching-languages")
 
 
 if __name__ == "__main__":

@@ -10,26 +10,26 @@ from matplotlib.figure import Figure
 
 from crosstopic import ClusterMatcher
 from crosstopic.words import stems, stop_words, tokenise
-from experiments.matching.runs import Result, fit_and_score, parser, repeated, save_figure
-from experiments.matching.tasks import corpus, draw, ten_tasks
-from experiments.stages import write_table
+from experiments.matching.runs import Result, fit_and_score, parser, repeated
+from experiments.matching.tasks import available, corpus, draw, ten_tasks
+from experiments.stages import parse, save_figure, write_table
 
 AMOUNTS = {"links": (0, 5, 20, 100), "dictionary": (0, 10, 50, 500), "labels": (0, 10, 50, 200)}
 TASKS = ("packages-en-de", "packages-en-ja")
 
 
 @cache
-def translated(data: Path, language: str) -> pd.DataFrame:
+def translated(data: Path, file: str, language: str) -> pd.DataFrame:
     """Debian's descriptions that its translators have put into the language: `en`, the other text, and `category`."""
-    table = corpus(data, "packages")
+    table = corpus(data, file)
     texts = table.pivot(index="id", columns="language", values="text")[["en", language]].dropna()
     return texts.assign(category=table.groupby("id")["category"].first())
 
 
 @cache
-def dictionary(data: Path, language: str) -> pd.DataFrame:
+def dictionary(data: Path, file: str, language: str) -> pd.DataFrame:
     """Pairs of different words that go together in the translations, by Dice's coefficient, commonest first."""
-    sides = [tokenise(translated(data, language)[name], name) for name in ("en", language)]
+    sides = [tokenise(translated(data, file, language)[name], name) for name in ("en", language)]
     left, right = ((side.counts() > 0).astype(np.float32) for side in sides)
     dice = 2 * (left.T @ right).toarray() / np.add.outer(left.sum(0), right.sum(0))
     common = (
@@ -49,13 +49,14 @@ def _run(data: Path, seed: int, kind: str, amount: int, start: str, task: str) -
     table["id"] = table["source_id"]
     given: dict[str, Any] = {}
     if kind == "links":
-        ids = table[(table["language"] == other) & table["id"].isin(translated(data, other).index)]
-        ids = ids.sample(max(AMOUNTS[kind]), random_state=rng)["id"]
-        added = translated(data, other).loc[ids].reset_index().rename(columns={"en": "text"}).assign(language="en")
+        pairs = translated(data, chosen.file, other)
+        ids = table[(table["language"] == other) & table["id"].isin(pairs.index)]
+        ids = ids.sample(min(max(AMOUNTS[kind]), len(ids)), random_state=rng)["id"]
+        added = pairs.loc[ids].reset_index().rename(columns={"en": "text"}).assign(language="en")
         table = pd.concat([table, added[["id", "language", "text", "category"]]], ignore_index=True)
         given["links"] = pd.DataFrame({"language_a": "en", "id_a": ids, "language_b": other, "id_b": ids}).head(amount)
     elif kind == "dictionary":
-        entries = dictionary(data, other).head(max(AMOUNTS[kind]))
+        entries = dictionary(data, chosen.file, other).head(max(AMOUNTS[kind]))
         given["dictionary"] = entries.sample(frac=1, random_state=rng).head(amount)
     else:
         english = table[table["language"] == "en"].sample(frac=1, random_state=rng)
@@ -65,13 +66,14 @@ def _run(data: Path, seed: int, kind: str, amount: int, start: str, task: str) -
     return fit_and_score(table, seed, **settings, **(given if amount else {}))
 
 
-def _crossing(data: Path, seed: int, kind: str, language: str) -> Result:
+def _crossing(data: Path, seed: int, kind: str, task: str) -> Result:
     """On 500 descriptions and their translations, which the matcher is not told are pairs."""
-    pairs = translated(data, language).sample(500, random_state=seed).reset_index()
+    file, language = ten_tasks(data)[task].file, ten_tasks(data)[task].languages[1]
+    pairs = translated(data, file, language).sample(frac=1, random_state=seed).head(500).reset_index()
     table = pairs.melt("id", ["en", language], "language", "text")
     matcher = ClusterMatcher(method="variational", random_state=seed).fit(table)
     found = matcher.nearest(table, 5).assign(right=lambda rows: rows["id"] == rows["other_id"])
-    known, words = dictionary(data, language), matcher.translations(table, 5)
+    known, words = dictionary(data, file, language), matcher.translations(table, 5)
     words = words[words["language"] == "en"].merge(known, left_on="word", right_on="en")
     guessed, wanted = (np.array(stems(words[column].tolist(), language)) for column in ("translation", language))
     return {
@@ -84,29 +86,30 @@ def _crossing(data: Path, seed: int, kind: str, language: str) -> Result:
 
 
 def main() -> None:
-    options = parser(__doc__).parse_args()
+    options = parse(parser(__doc__))
+    tasks = available(options, TASKS)
     cases = [
         {"kind": kind, "amount": amount, "start": start, "task": task}
         for kind, amounts in AMOUNTS.items()
-        for amount in amounts
+        for amount in (amounts[:2] if options.quick else amounts)
         for start in ("blind", "shared strings")
-        for task in TASKS
+        for task in tasks
     ]
     rows = repeated(options, partial(_run, options.data), cases)
     table = rows.groupby(["kind", "start", "amount"], sort=False)["f"].agg(["mean", "sem"]).reset_index()
+    table["draws"] = rows["draw"].nunique()
     write_table(table, options.output, "matching-supervision")
     figure = Figure(figsize=(9.5, 3))
-    for axes, (kind, amounts) in zip(figure.subplots(1, 3, sharey=True), AMOUNTS.items(), strict=True):
+    for axes, kind in zip(figure.subplots(1, 3, sharey=True), AMOUNTS, strict=True):
         for start, line in table[table["kind"] == kind].groupby("start"):
-            axes.errorbar(list(map(str, amounts)), line["mean"], line["sem"], marker="o", capsize=3, label=start)
+            axes.errorbar(line["amount"].map(str), line["mean"], line["sem"], marker="o", capsize=3, label=start)
         axes.set_xlabel({"dictionary": "dictionary entries", "labels": "labels, in English only"}.get(kind, kind))
     figure.axes[0].set_ylabel("F")
     figure.axes[0].legend()
     save_figure(figure, options.output, "matching-supervision")
-    crossed = repeated(
-        options, partial(_crossing, options.data), [{"kind": "crossing", "language": name} for name in ("de", "ja")]
-    )
-    write_table(crossed.groupby("language").mean(numeric_only=True).reset_index(), options.output, "matching-crossing")
+    crossed = repeated(options, partial(_crossing, options.data), [{"kind": "crossing", "task": t} for t in tasks])
+    means = crossed.drop(columns="draw").groupby("task").mean(numeric_only=True)
+    write_table(means.assign(draws=crossed["draw"].nunique()).reset_index(), options.output, "matching-crossing")
 
 
 if __name__ == "__main__":

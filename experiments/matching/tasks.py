@@ -1,12 +1,19 @@
 """Matching tasks: which documents a run draws from the benchmark corpora."""
 
 import tomllib
+from argparse import Namespace
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from experiments.data import sample
+
+PAPER_TASKS = ("wikipedia-en-fr", "reviews-en-ja")  # those that stand in for the paper's two data sets
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,8 @@ def ten_tasks(data: Path) -> dict[str, Task]:
 
 def other_tasks(data: Path) -> dict[str, Task]:
     """The same corpora with other languages and categories, as a check that the defaults do not fit the ten."""
-    ten = ten_tasks(data)
+    if sample.NAME in (ten := ten_tasks(data)):
+        return {}
     people = [
         "Art, architecture and archaeology",
         "History",
@@ -55,6 +63,26 @@ def other_tasks(data: Path) -> dict[str, Task]:
             "wikinews", ["en", "pl"], ["Politics and conflicts", "Science and technology", "Sports"], 400
         ),
     }
+
+
+def all_tasks(data: Path) -> dict[str, Task]:
+    return ten_tasks(data) | other_tasks(data)
+
+
+def available(options: Namespace, names: Iterable[str]) -> list[str]:
+    """The tasks, or in a quick run the one that stands for them all."""
+    return [sample.NAME] if options.quick else list(names)
+
+
+def varied(data: Path, task: Task, seed: int, changes: dict[str, Any]) -> Task:
+    """The task with another `per_category`, or with 400 documents in a random `n_categories` of its corpus's."""
+    if "n_categories" not in changes:
+        return replace(task, per_category=changes.get("per_category", task.per_category))
+    table = corpus(data, task.file)
+    sizes = pd.crosstab(table["category"], table["language"])[task.languages].min(axis=1)
+    chosen = np.random.default_rng(seed).choice(sizes.index[sizes > 0], changes["n_categories"], replace=False)
+    size = min(400 // len(task.languages) // len(chosen), task.per_category)
+    return replace(task, categories=list(chosen), per_category=size)
 
 
 def draw(data: Path, task: Task, seed: int) -> pd.DataFrame:
