@@ -10,7 +10,8 @@ from safetensors import SafetensorError
 
 from crosstopic.inference.sharding import exchange
 from crosstopic.progress import log
-from crosstopic.storage import pack, staged, unpack
+from crosstopic.storage import pack, unpack
+from crosstopic.writing import staged
 
 
 def write_checkpoint(path: Path | None, details: dict[str, Any], arrays: dict[Any, Any]) -> None:

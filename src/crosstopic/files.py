@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,9 +13,8 @@ from typing import BinaryIO, TextIO, cast
 import chardet
 
 from crosstopic.errors import InputError
+from crosstopic.limits import LARGEST_FILE, LONGEST_DOCUMENT, most_unpacked
 
-MOST_PACKING = 100  # text packs to about a tenth; far beyond that, a small file would fill the memory
-SAFE_SIZE = 256 << 20  # a file may unpack to this many bytes however small it is
 _CHUNK = 1 << 20
 
 
@@ -25,21 +25,28 @@ def file_format(path: Path) -> str:
 
 def check_unpacked(path: Path, size: int) -> None:
     """Refuse a file that unpacks to a huge size."""
-    if size > max(SAFE_SIZE, MOST_PACKING * path.stat().st_size):
+    if size > (most := most_unpacked(path.stat().st_size)):
         raise InputError(
-            f"{path} unpacks to over {SAFE_SIZE >> 20} MiB and {MOST_PACKING} times its size. "
+            f"{path} unpacks to over {most >> 20} MiB, which is the limit for a file of its size. "
             "If it is what you meant, unpack it or save it as CSV."
         )
 
 
+def check_size(path: Path, size: int, most: float) -> None:
+    if size > most:
+        remedy = "Split it" if most == LONGEST_DOCUMENT else "Split it, or save it as CSV, JSON Lines or Parquet"
+        raise InputError(f"{path} has over {most:,} bytes, which is the limit. {remedy}.")
+
+
 @contextmanager
-def open_bytes(path: Path) -> Iterator[BinaryIO]:
-    """A file's content, unpacked if its name ends in `.gz`."""
+def open_bytes(path: Path, most: float = float("inf")) -> Iterator[BinaryIO]:
+    """A file's content, unpacked if its name ends in `.gz`. It may have at `most` so many bytes."""
     packed = path.suffix.lower() == ".gz"
     try:
         with gzip.open(path) if packed else path.open("rb") as file:
             while packed and file.read(_CHUNK):
                 check_unpacked(path, file.tell())
+            check_size(path, file.tell() if packed else path.stat().st_size, most)
             file.seek(0)
             yield cast("BinaryIO", file)
     except (OSError, EOFError, zlib.error) as error:
@@ -47,15 +54,10 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"{path} cannot be read: {reason}. Check the name and the file.") from error
 
 
-def read_bytes(path: Path) -> bytes:
-    with open_bytes(path) as file:
-        return file.read()
-
-
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, most: float = float("inf")) -> Iterator[TextIO]:
     """A file's text with its line ends as they are."""
-    with open_bytes(path) as file:
+    with open_bytes(path, most) as file:
         # Plain ASCII says nothing of the encoding, and a large file may have nothing else for a long way.
         chunks = enumerate(iter(lambda: file.read(_CHUNK) + file.readline(_CHUNK), b""))
         telling = b"".join(islice((chunk for number, chunk in chunks if not number or not chunk.isascii()), 4))
@@ -68,13 +70,19 @@ def open_text(path: Path) -> Iterator[TextIO]:
             raise InputError(f"{path} is not text in one encoding ({error}). Save it as UTF-8.") from error
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = LARGEST_FILE) -> str:
     """All of a file's text."""
-    with open_text(path) as text:
+    with open_text(path, most) as text:
         return text.read().removeprefix("\ufeff")
 
 
-def text_files(folder: Path) -> list[Path]:
-    """The `.txt` files under a folder, in order of name, without hidden ones."""
-    files = (file for file in folder.rglob("*") if file_format(file) == ".txt" and file.is_file())
-    return sorted(file for file in files if not any(part.startswith(".") for part in file.relative_to(folder).parts))
+def text_files(folder: Path) -> dict[str, Path]:
+    """The `.txt` files under a folder, in order and without hidden ones, by their paths there without the suffix."""
+    found = (file.relative_to(folder) for file in folder.rglob("*") if file_format(file) == ".txt" and file.is_file())
+    files: dict[str, Path] = {}
+    for file in sorted(file for file in found if not any(part.startswith(".") for part in file.parts)):
+        if (first := files.setdefault(re.sub(r"(?i)\.txt(\.gz)?$", "", file.as_posix()), file)) != file:
+            raise InputError(f"{folder / first} and {folder / file} would have one id. Remove or rename one.")
+    if not files:
+        raise InputError(f"{folder} has no .txt files. Give a folder of texts, or a table.")
+    return files

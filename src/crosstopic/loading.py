@@ -20,6 +20,6 @@ def load(path: str | Path) -> "ClusterMatcher | KeywordRecommender":
             return crosstopic.ClusterMatcher.from_saved(saved)
         if saved.kind == "recommender":
             return crosstopic.KeywordRecommender.from_saved(saved)
-    except (KeyError, IndexError, TypeError, ValueError) as error:
+    except (LookupError, AttributeError, ArithmeticError, TypeError, ValueError) as error:
         raise ModelError(f"{path} is damaged ({error}). Restore it from a copy, or fit it again.") from error
     raise ModelError(f"{path} holds a model of the unknown kind {saved.kind!r}. Upgrade crosstopic.")

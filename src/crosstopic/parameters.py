@@ -9,8 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_random_state
 
 from crosstopic.errors import InputError
-
-LARGEST_COUNT = 10**7
+from crosstopic.limits import LARGEST_COUNT
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:

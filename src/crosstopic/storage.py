@@ -1,22 +1,19 @@
-"""Model files, and writes that either finish or leave what was there."""
+"""Model files."""
 
 import json
-import os
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load, save
 
-from crosstopic.errors import InputError, ModelError
+from crosstopic.errors import ModelError
+from crosstopic.limits import most_unpacked
+from crosstopic.writing import check_output, staged
 
 FORMAT_VERSION = 1
 _DETAILS = "details.json.zlib"
@@ -30,35 +27,6 @@ class Saved(NamedTuple):
     arrays: dict[str, NDArray[Any]]
 
 
-def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse, before any work is done, an output file that is a folder or an input, or that cannot be written."""
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Name a file to write.")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is also an input, and would be overwritten. Choose another output.")
-    parent = next(folder for folder in output.absolute().parents if folder.exists())
-    if not parent.is_dir() or not os.access(parent, os.W_OK):
-        raise InputError(f"{parent} is not a folder that can be written to. Choose another output.")
-
-
-@contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose files replace their namesakes in `folder` once all are on disk. Other files stay."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".crosstopic-", dir=folder) as scratch:
-        yield Path(scratch)
-        files = sorted(Path(scratch).iterdir())
-        for file in files:
-            with file.open("rb+") as written:
-                os.fsync(written.fileno())
-        if len(files) == 1:
-            files[0].replace(folder / files[0].name)
-            return
-        with FileLock(folder / ".crosstopic.lock"):  # two runs into one folder must not interleave their files
-            for file in files:
-                file.replace(folder / file.name)
-
-
 def pack(details: dict[str, Any], arrays: dict[str, NDArray[Any]], header: dict[str, str] | None = None) -> bytes:
     """Safetensors bytes, in which the details are one more array, of compressed JSON."""
     packed = np.frombuffer(zlib.compress(json.dumps(details).encode(), level=1), np.uint8)
@@ -66,7 +34,8 @@ def pack(details: dict[str, Any], arrays: dict[str, NDArray[Any]], header: dict[
 
 
 def _with_details(arrays: dict[str, NDArray[Any]]) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    return json.loads(zlib.decompress(arrays.pop(_DETAILS).tobytes())), arrays
+    packed = arrays.pop(_DETAILS).tobytes()
+    return json.loads(zlib.decompressobj().decompress(packed, most_unpacked(len(packed)))), arrays
 
 
 def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
@@ -107,7 +76,7 @@ def read_model(path: Path) -> Saved:
         return Saved(header["kind"], *_with_details(arrays))
     except ModelError:
         raise
-    except (SafetensorError, KeyError, ValueError, zlib.error) as error:
+    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError, zlib.error) as error:
         with path.open("rb") as start:
             if b'{"__metadata__"' not in start.read(32):
                 raise ModelError(foreign) from error

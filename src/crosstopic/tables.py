@@ -4,7 +4,9 @@ import csv
 import json
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
@@ -15,7 +17,8 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
-from crosstopic.files import check_unpacked, file_format, open_bytes, open_text
+from crosstopic.files import check_size, check_unpacked, file_format, open_bytes, open_text
+from crosstopic.limits import LARGEST_FILE, LONGEST_DOCUMENT
 
 T = TypeVar("T")
 Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number and cells
@@ -23,9 +26,9 @@ Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number and cells
 Required = Sequence[Sequence[str]]
 
 BATCH = 20_000  # rows that are in memory at a time
-LONGEST_CELL = 50_000_000  # characters
 _HEADER_ROWS = 100  # how far down a header may be
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")  # a signed number is none
+_UNWRITABLE = re.compile("[\0\ud800-\udfff]")  # such as the half of an emoji that is left of a text cut short
 _SEPARATOR = re.compile(r"[,;\t|]")
 
 
@@ -42,7 +45,9 @@ def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
 
 def cell_text(value: Any) -> Any:
     """A cell as text: "" where it is missing, and 7 where a spreadsheet has 7.0. Lists and objects stay as they are."""
-    if isinstance(value, str | list | dict):
+    if isinstance(value, str):
+        return _UNWRITABLE.sub("\ufffd", value)
+    if isinstance(value, list | dict):
         return value
     if isinstance(value, np.ndarray | tuple | set):
         return list(value)
@@ -66,6 +71,16 @@ def _no_header(source: object, required: Required, found: Iterable[object]) -> I
     return InputError(f"{source} has no column {wanted} (it starts with: {seen}). Add or rename the columns.")
 
 
+def _cells(values: list[Any]) -> list[Any]:
+    """`cell_text` of each, which plain texts and whole numbers do not need one by one."""
+    if set(map(type, values)) <= {str, int}:
+        texts = list(map(str, values))
+        with suppress(UnicodeError):
+            if b"\0" not in "".join(texts).encode():
+                return texts
+    return list(map(cell_text, values))
+
+
 def tidy(frame: pd.DataFrame, source: object, required: Required = ((),)) -> pd.DataFrame:
     """A table with plain column names and text cells. Unnamed columns go."""
     names = [column_name(name) for name in frame.columns]
@@ -77,8 +92,13 @@ def tidy(frame: pd.DataFrame, source: object, required: Required = ((),)) -> pd.
             raise InputError(f"{source} has two columns called `{name}`. Rename or remove one.")
         if name:
             values = frame.iloc[:, position].tolist()
-            plain = set(map(type, values)) <= {str, int}
-            columns[name] = pd.Series(list(map(str if plain else cell_text, values)), frame.index, dtype=object)
+            cells = _cells(values)
+            if max(map(len, cells), default=0) > LONGEST_DOCUMENT:
+                raise InputError(
+                    f"{source}, row {frame.index[np.argmax(list(map(len, cells)))]}: `{name}` has over "
+                    f"{LONGEST_DOCUMENT:,} characters, which is the limit. Split the document."
+                )
+            columns[name] = pd.Series(cells, frame.index, dtype=object)
     return pd.DataFrame(columns, index=frame.index)
 
 
@@ -109,7 +129,7 @@ def _split(text: TextIO, path: Path, required: Required) -> Rows:
     if (start := _find_header(cells, required)) is None:
         raise _no_header(path, required, next(filter(any, cells), []))
     separator = max("\0\t;,|", key=re.sub(r'"[^"]*"', "", lines[start]).count)  # a single column has none
-    csv.field_size_limit(LONGEST_CELL)
+    csv.field_size_limit(2 * LONGEST_DOCUMENT)
     parse, (source, behind) = (
         partial(csv.reader, delimiter=separator, skipinitialspace=True),
         tee(chain(lines[start:], text)),
@@ -130,43 +150,57 @@ def _split(text: TextIO, path: Path, required: Required) -> Rows:
         raise InputError(f'{path}, line {number}: {error}. Quote the whole cell, and double each " in it.') from error
 
 
-def _under_header(rows: Rows, path: Path) -> Iterator[pd.DataFrame]:
-    """The table whose header is the first of the rows."""
-    width = len(header := next(rows)[1])
+def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFrame]:
+    """The table whose header is the first of the rows. Cells under no name are left out.
+
+    Where a text with no quotes `spills` into the next cell, the first cell past the last name must be empty.
+    """
+    named = next(rows)[1]
+    width = max(place for place, name in enumerate(named, 1) if column_name(name))
     for batch in batches(rows):
         body = {}
         for number, cells in batch:
-            if len(cells) > width and any(str(cell).strip() for cell in cells[width:]):
+            if spills and len(cells) > width and "".join([cells[width], *cells[len(named) :]]).strip():
                 raise InputError(
                     f"{path}, line {number}: {len(cells)} cells under a header of {width}. "
-                    "Put quotes round any cell that contains the separator."
+                    "Put quotes round any cell that contains the separator, or give the last column a name."
                 )
-            body[number] = cells if len(cells) == width else [*cells[:width], *[""] * (width - len(cells))]
-        yield pd.DataFrame(list(body.values()), list(body), header, dtype=object)
+            if len(cells) <= width or "".join(map(str, cells[:width])).strip():
+                body[number] = cells if len(cells) == width else [*cells[:width], *[""] * (width - len(cells))]
+        yield pd.DataFrame(list(body.values()), list(body), named[:width], dtype=object)
 
 
 def _delimited(path: Path, required: Required) -> Iterator[pd.DataFrame]:
     with open_text(path) as text:
-        yield from _under_header(_split(text, path, required), path)
+        yield from _under_header(_split(text, path, required), path, spills=True)
+
+
+def _filled_rows(sheet: Any) -> Rows:
+    sheet.reset_dimensions()  # one stray cell far away would otherwise pad every row out to it
+    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
+        if any(cell is not None and str(cell).strip() for cell in cells):
+            yield number, ["" if cell is None else cell for cell in cells]
 
 
 def _workbook(path: Path, required: Required) -> Iterator[pd.DataFrame]:
+    from openpyxl import load_workbook
+
     with open_bytes(path) as file:
-        check_unpacked(path, sum(member.file_size for member in ZipFile(file).infolist()))
-        sheets = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
-    tables = {}
-    for name, sheet in sheets.items():
-        cells = sheet.to_numpy().tolist()
-        if (start := _find_header(cells[:_HEADER_ROWS], required)) is not None:
-            rows = (
-                (number, row) for number, row in enumerate(cells[start:], start + 1) if "".join(map(str, row)).strip()
+        check_unpacked(path, size := sum(member.file_size for member in ZipFile(file).infolist()))
+        check_size(path, size, LARGEST_FILE)
+        tables, firsts = {}, list[Any]()
+        for sheet in load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets:
+            head = list(islice(rows := _filled_rows(sheet), _HEADER_ROWS))
+            firsts += [cell for _, cells in head[:1] for cell in cells]
+            if (start := _find_header([cells for _, cells in head], required)) is not None:
+                tables[sheet.title] = chain(head[start:], rows)
+        if len(tables) > 1:
+            raise InputError(
+                f"{path} has a table on each of the sheets {', '.join(tables)}. Save each as its own file."
             )
-            tables[name] = _under_header(rows, path)
-    if len(tables) > 1:
-        raise InputError(f"{path} has a table on each of the sheets {', '.join(tables)}. Save each as its own file.")
-    if not tables:
-        raise _no_header(path, required, [cell for sheet in sheets.values() for cell in sheet.head(1).to_numpy().flat])
-    yield from next(iter(tables.values()))
+        if not tables:
+            raise _no_header(path, required, firsts)
+        yield from _under_header(next(iter(tables.values())), path, spills=False)
 
 
 def _parquet(path: Path, required: Required) -> Iterator[pd.DataFrame]:
@@ -174,6 +208,8 @@ def _parquet(path: Path, required: Required) -> Iterator[pd.DataFrame]:
 
     with open_bytes(path) as file:
         parquet, first = ParquetFile(file), 1
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        check_unpacked(path, sum(group.total_byte_size for group in groups))
         for batch in parquet.iter_batches(BATCH) if parquet.metadata.num_rows else [parquet.read()]:
             yield batch.to_pandas(ignore_metadata=True, integer_object_nulls=True).set_axis(
                 range(first, first + len(batch))
@@ -199,8 +235,9 @@ def _values(text: str, path: Path, first_line: int) -> list[Any]:
 def _objects(path: Path, required: Required) -> Iterator[pd.DataFrame]:
     """JSON Lines, a JSON list of objects, or a JSON object of columns."""
     first = 1
-    with open_text(path) as text:
-        for number, lines in enumerate([[text.read()]] if file_format(path) == ".json" else batches(text)):
+    whole = file_format(path) == ".json"
+    with open_text(path, LARGEST_FILE if whole else np.inf) as text:
+        for number, lines in enumerate([[text.read()]] if whole else batches(text)):
             rows = _values("".join(lines), path, 1 + number * BATCH)
             only = rows[0] if len(rows) == 1 else None
             if isinstance(only, dict) and all(isinstance(column, list | dict) for column in only.values()):
@@ -231,7 +268,7 @@ def read_batches(path: Path, required: Required) -> Iterator[pd.DataFrame]:
         yield from (tidy(frame, path, required) for frame in frames)
     except InputError:
         raise
-    except (ValueError, KeyError, RecursionError, BadZipFile) as error:
+    except (ValueError, KeyError, RecursionError, BadZipFile, SyntaxError, zlib.error) as error:
         raise InputError(f"{path} is not a valid {kind} file ({error}). Save it again.") from error
 
 

@@ -18,6 +18,8 @@ from scipy import sparse
 
 from crosstopic.models.views import Ints
 
+UNDETERMINED = "und"  # BCP 47's tag, for texts and labels that come with no language
+
 _MARKUP = re.compile(
     r"<(script|style)\b[^<>]*>[^<]*</\1>|</?[a-z][\w:-]*(?:\s[^<>]*=[^<>]*)?\s*/?>|https?://[!-~]+", re.I
 )
@@ -82,10 +84,14 @@ def is_tag(name: str) -> bool:
     return bool(re.fullmatch(r"[a-z]{2}(-(latn|cyrl|arab|deva|han[st]))?(-([a-z]{2}|\d{3}))?", language_key(name)))
 
 
-def primary_language(language: str) -> str:
+def without_variety(language: str) -> str:
     """The tag without its script or region: `pt` for `pt-BR`."""
-    primary = language_key(language).partition("-")[0]
-    return "no" if primary in ("nb", "nn") else primary
+    return language_key(language).partition("-")[0]
+
+
+def primary_language(language: str) -> str:
+    """The language whose stemmer and stop words serve this one. The two Norwegians share theirs."""
+    return "no" if (primary := without_variety(language)) in ("nb", "nn") else primary
 
 
 def _clean(text: str) -> str:

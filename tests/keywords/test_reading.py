@@ -13,7 +13,7 @@ from crosstopic import InputError
 from crosstopic.inference.keywords.bags import FIELDS
 from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.languages import likely_languages, with_languages
-from crosstopic.keywords.lexicon import Lexicon, read_passages
+from crosstopic.keywords.lexicon import Lexicon, Usage, read_passages
 from crosstopic.keywords.records import Records, as_records
 from crosstopic.keywords.vocabulary import read_vocabulary
 from crosstopic.words import stop_words
@@ -147,7 +147,6 @@ def test_skos_has_languages_other_labels_and_deprecated_concepts(tmp_path: Path)
     [
         ("v.tsv", f"<{A}>\tstars\n<{B}>\n", r"v\.tsv, line 2 is not a URI, a tab and a label"),
         ("v.tsv", f"stars\t<{A}>\n", r"v\.tsv, line 1 is not a URI"),
-        ("v.tsv", f"Our subjects\t\n<{A}>\tstars\n", r"v\.tsv, line 1 is not a URI"),
         ("v.csv", "uri,label_en\n,stars\n", r"v\.csv, row 2 has no `uri`"),
         ("v.csv", "uri,label_en\n", r"v\.csv has no keywords"),
         ("v.ttl", "<a> <b", r"v\.ttl is not valid SKOS"),
@@ -156,6 +155,11 @@ def test_skos_has_languages_other_labels_and_deprecated_concepts(tmp_path: Path)
 def test_a_bad_vocabulary_is_named(tmp_path: Path, name: str, text: str, message: str) -> None:
     with pytest.raises(InputError, match=message):
         read_vocabulary(_file(tmp_path, name, text))
+
+
+@pytest.mark.parametrize("title", ["Our subjects", "Our subjects\t", "Our subjects\tas of May"])
+def test_a_title_above_a_list_of_subjects_is_no_keyword(tmp_path: Path, title: str) -> None:
+    assert read_vocabulary(_file(tmp_path, "v.tsv", f"{title}\n\n<{A}>\tstars\n")).keywords == [A]
 
 
 def test_labels_are_found_as_phrases_of_stems_within_one_text() -> None:
@@ -167,7 +171,8 @@ def test_labels_are_found_as_phrases_of_stems_within_one_text() -> None:
 
 
 def test_a_compound_counts_for_its_parts_and_a_name_in_either_order() -> None:
-    lexicon = Lexicon.fit(read_passages(["Wasser Kraftwerk"] * 2 + ["Rehm, Georg"], ["de", "de", "authors"]), [])
+    passages = read_passages(["Wasser Kraftwerk"] * 2 + ["Rehm, Georg"], ["de", "de", "authors"])
+    lexicon = Lexicon.fit([Usage.of(passage, np.array([0, 0, 2])) for passage in passages], [])
     counts = lexicon.counts(read_passages(["Wasserkraftwerk", "georg rehm"], ["de", "authors"]))
     assert [{lexicon.words[at] for at in counts[[row]].indices} for row in (0, 1)] == [
         {"wass", "kraftwerk"},

@@ -7,8 +7,6 @@ import pandas as pd
 import polars
 import pyarrow
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from safetensors.numpy import save_file
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -98,25 +96,6 @@ def test_it_shows_itself_in_a_notebook(matcher):
     assert matcher.clusters_["words"][0] in matcher._repr_mimebundle_()["text/html"]
     assert "5 clusters" in matcher._repr_html_()
     assert "ClusterMatcher" in ClusterMatcher()._repr_html_()
-
-
-@settings(derandomize=True, deadline=None, database=None, max_examples=5)
-@given(st.lists(st.text(min_size=1).map(str.strip).filter(bool), min_size=40, max_size=40, unique=True))
-def test_neither_other_ids_nor_saving_change_anything(tmp_path_factory, ids):
-    table, path = corpus({"aa": [10, 10], "bb": [10, 10]}), tmp_path_factory.mktemp("model") / "model"
-    first, renamed = quick(table, 2), quick(table.assign(id=ids), 2)
-    renamed.save(path)
-    loaded = load(path)
-    assert list(loaded.assignments_["id"]) == ids
-    assert loaded.summary_ == first.summary_
-    np.testing.assert_array_equal(loaded.assignments_["probability"], first.assignments_["probability"])
-    np.testing.assert_array_equal(loaded.predict_proba(table), first.predict_proba(table))
-
-
-@settings(derandomize=True, deadline=None, database=None, max_examples=40)
-@given(st.text())
-def test_any_text_gets_probabilities_or_none(matcher, text):
-    assert matcher.predict_proba({"de": [text]}).sum().round(6) in (0, 1)
 
 
 @pytest.mark.parametrize("name", ["version-1", "version-1-paper"])

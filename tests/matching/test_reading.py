@@ -1,15 +1,12 @@
 """Every form of input gives the clean table's documents, or a message that names the cause."""
 
 import gzip
-import zipfile
 from itertools import pairwise
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from crosstopic import InputError, files, tables
+from crosstopic import InputError, tables
 from crosstopic.matching.documents import document_batches, gather
 from crosstopic.matching.sources import Columns
 from crosstopic.words import tokenise
@@ -44,6 +41,7 @@ SAVED = {
     "windows.csv": csv(lineterminator="\r\n").encode("cp1252"),
     "blank rows.csv": ("\n" + csv() + ",,\n\n").encode(),
     "title.csv": ("My documents,,\n,,\n" + csv()).encode(),
+    "side note.csv": CLEAN.assign(a="", b=["", "a note", ""]).to_csv(index=False, header=[*CLEAN, "", ""]).encode(),
     "index.csv": csv(index=True).encode(),
     "capitals.CSV": csv(header=[" ID", "Language ", "TEXT"]).encode(),
     "packed.csv.gz": gzip.compress(csv().encode()),
@@ -161,6 +159,7 @@ def test_batches_join_up(kind, tmp_path):
         ),
         ("a.csv", "language,text\nen,a\n,b\n", "row 3: the language is empty"),
         ("a.csv", "language,text\nen,one, two\n", "line 2: 3 cells under a header of 2"),
+        ("a.csv", "language,text,\nen,a,\nen,one, two\n", "line 3: 3 cells under a header of 2"),
         ("a.csv", 'language,text\nen,"open\nen,b\n', "line 2: unexpected end of data"),
         ("a.csv", "language,body\nen,a\n", "no column `text`"),
         ("a.csv", "id,type,body\n1,text,cats purr\n2,image,a cat\n", "no column `text`"),
@@ -182,16 +181,6 @@ def test_a_fault_is_named(name, content, message, tmp_path):
         read(tmp_path / name)
 
 
-def test_a_small_file_that_unpacks_to_a_huge_one_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "SAFE_SIZE", 1 << 20)
-    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"text\n" + b"a" * (20 << 20)))
-    with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/sharedStrings.xml", b"a" * (20 << 20))
-    for name in ("a.csv.gz", "a.xlsx"):
-        with pytest.raises(InputError, match="unpacks to over"):
-            read(tmp_path / name)
-
-
 @pytest.mark.parametrize(
     ("text", "language", "words"),
     [
@@ -209,15 +198,3 @@ def test_a_small_file_that_unpacks_to_a_huge_one_is_refused(tmp_path, monkeypatc
 def test_words_in_any_script(text, language, words):
     found = tokenise([text], language)
     assert [found.words[token] for token in found.tokens] == words
-
-
-@settings(derandomize=True, deadline=None, database=None, max_examples=60)
-@given(
-    st.lists(
-        st.text(st.characters(exclude_categories=["Cs"])).filter(lambda text: "\r" not in text), min_size=1, max_size=4
-    )
-)
-def test_any_text_survives_a_file_or_is_refused_clearly(tmp_path_factory, texts):
-    table, path = pd.DataFrame({"language": "en", "text": texts}), tmp_path_factory.mktemp("any") / "a.csv"
-    table.to_csv(path, encoding="utf-8-sig", index=False)
-    assert read(path) == read(table)

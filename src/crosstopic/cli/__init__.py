@@ -37,3 +37,6 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("Error: The memory ran out. Give less input at a time, or use a larger machine.", file=sys.stderr)
+        sys.exit(2)

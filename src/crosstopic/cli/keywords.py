@@ -53,7 +53,7 @@ def train(
         from crosstopic.keywords.checkpoints import clear
         from crosstopic.keywords.recommender import KeywordRecommender
         from crosstopic.progress import log
-        from crosstopic.storage import check_output
+        from crosstopic.writing import check_output
 
         check_output(output, [*inputs, *filter(None, [vocabulary])])
         checkpoints = output.with_name(f"{output.name}.checkpoints")
@@ -112,7 +112,7 @@ def update(
 ) -> None:
     """Give a keyword model a new version of its vocabulary, without training."""
     from crosstopic.progress import log
-    from crosstopic.storage import check_output
+    from crosstopic.writing import check_output
 
     check_output(output, [vocabulary])
     recommender = _load(model)

@@ -53,7 +53,7 @@ def report(
 ) -> None:
     """Write a model's report: one page, which works offline."""
     from crosstopic.loading import load
-    from crosstopic.storage import check_output, staged
+    from crosstopic.writing import check_output, staged
 
     check_output(output, [model, model / "model.safetensors"])
     page = load(model).report()

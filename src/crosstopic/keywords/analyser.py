@@ -24,9 +24,9 @@ from crosstopic.keywords.lexicon import (
     in_order,
     read_passages,
 )
-from crosstopic.keywords.vocabulary import UNKNOWN, Vocabulary
+from crosstopic.keywords.vocabulary import Vocabulary
 from crosstopic.models.views import Floats
-from crosstopic.words import Tokeniser
+from crosstopic.words import UNDETERMINED, Tokeniser
 
 _MOST_WORDS = 1024  # of one part, by weight, so that a book costs no more than a long abstract
 
@@ -71,7 +71,7 @@ class Analyser:
 
     @cached_property
     def labels(self) -> Labels:
-        return Labels(self.vocabulary, [*self.languages, UNKNOWN][0], self.tokeniser)
+        return Labels(self.vocabulary, [*self.languages, UNDETERMINED][0], self.tokeniser)
 
     @classmethod
     def fit(

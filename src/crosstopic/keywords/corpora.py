@@ -10,7 +10,8 @@ import pandas as pd
 from crosstopic.errors import InputError
 from crosstopic.files import file_format, open_text, read_text, text_files
 from crosstopic.keywords.lines import URI, tabbed_lines
-from crosstopic.tables import column_name, read_batches
+from crosstopic.limits import LONGEST_DOCUMENT
+from crosstopic.tables import column_name, read_batches, tidy
 
 SOURCE_COLUMN = re.compile(r"(title|abstract|text|authors?)(?:_([a-z]{2,3}(?:[-_][a-z0-9]+)*))?")
 REQUIRED = [(name,) for field in ("title", "abstract", "text", "authors") for name in (field, f"{field}_*")]
@@ -46,12 +47,10 @@ def read_keyword_list(path: Path) -> list[str]:
 def _folder(path: Path) -> pd.DataFrame:
     """`name.txt`, with its subjects in `name.tsv` or `name.key`."""
     rows = {}
-    for file in text_files(path):
-        name = re.sub(r"(?i)\.txt(\.gz)?$", "", file.relative_to(path).as_posix())
+    for name, file in text_files(path).items():
         keys = [key for key in (path / f"{name}.tsv", path / f"{name}.key") if key.is_file()]
-        rows[file.relative_to(path).as_posix()] = name, read_text(file), read_keyword_list(keys[0]) if keys else []
-    if not rows:
-        raise InputError(f"{path} has no .txt files. Give a folder of texts, or a table.")
+        text = read_text(path / file, LONGEST_DOCUMENT)
+        rows[file.as_posix()] = name, text, read_keyword_list(keys[0]) if keys else []
     return pd.DataFrame(list(rows.values()), list(rows), ["id", "text", "keywords"], dtype=object)
 
 
@@ -60,6 +59,6 @@ def corpus_batches(path: Path) -> Iterator[pd.DataFrame]:
     if path.is_dir():
         yield _folder(path)
     elif file_format(path) in (".tsv", ".txt") and not _has_header(path):
-        yield _annif_tsv(read_text(path), path)
+        yield tidy(_annif_tsv(read_text(path), path), path)
     else:
         yield from read_batches(path, REQUIRED)

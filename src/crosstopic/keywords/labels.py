@@ -10,9 +10,9 @@ from scipy import sparse
 
 from crosstopic.inference.keywords.rows import compact, gathering
 from crosstopic.keywords.lexicon import AUTHORS, Passage, in_order, read_passages
-from crosstopic.keywords.vocabulary import UNKNOWN, Vocabulary
+from crosstopic.keywords.vocabulary import Vocabulary
 from crosstopic.models.views import Ints
-from crosstopic.words import Tokenised, Tokeniser, primary_language, stems, tokenise
+from crosstopic.words import UNDETERMINED, Tokenised, Tokeniser, primary_language, stems, tokenise
 
 _QUALIFIER = re.compile(r"\s+[<(]([^<>()]*)[>)]\s*$")  # "Bank (Möbel)", "Java <Programmiersprache>"
 _ADDRESS = re.compile(r"\w+://|urn:|\w+:[\d-]+X?$")
@@ -35,7 +35,7 @@ class Labels:
         self.n_keywords, self.default_language = len(vocabulary.keywords), default_language
         rows = []
         for number, (keyword, labels) in enumerate(zip(vocabulary.keywords, vocabulary.labels, strict=True)):
-            own = [] if _ADDRESS.match(keyword) else [(UNKNOWN, re.sub(r"^.*::|_", " ", keyword))]
+            own = [] if _ADDRESS.match(keyword) else [(UNDETERMINED, re.sub(r"^.*::|_", " ", keyword))]
             for language, label in labels or own:
                 qualifier = _QUALIFIER.search(label)
                 bare = label[: qualifier.start()] if qualifier else label
@@ -48,7 +48,7 @@ class Labels:
 
     def _read(self, texts: list[str]) -> list[Passage]:
         return read_passages(
-            texts, [self.default_language if name == UNKNOWN else name for name in self.languages], self.tokeniser
+            texts, [self.default_language if name == UNDETERMINED else name for name in self.languages], self.tokeniser
         )
 
     @cached_property
@@ -72,7 +72,7 @@ class Labels:
             levels.append(keys)
             n_nodes += len(keys)
         native = {
-            name: name == UNKNOWN or primary_language(name) == primary_language(language)
+            name: name == UNDETERMINED or primary_language(name) == primary_language(language)
             for name in set(self.languages)
         }
         is_own = np.array([native[name] for name in self.languages], bool)

@@ -6,17 +6,16 @@ import numpy as np
 import stopwordsiso
 
 from crosstopic.keywords.records import Records
-from crosstopic.keywords.vocabulary import UNKNOWN
 from crosstopic.models.views import Ints
-from crosstopic.words import stop_words, tokenise
+from crosstopic.words import UNDETERMINED, stop_words, tokenise
 
 _READ = 600  # characters of each part
 
 
 def _hits(records: Records, typical: Sequence[Collection[str]]) -> tuple[Ints, Ints]:
     """The records with no language, and for each of them and each language, how many of its words are typical."""
-    unknown = records.parts["language"].to_numpy() == UNKNOWN
-    tokenised = tokenise((text[:_READ] for text in records.parts["text"].to_numpy()[unknown]), UNKNOWN)
+    unknown = records.parts["language"].to_numpy() == UNDETERMINED
+    tokenised = tokenise((text[:_READ] for text in records.parts["text"].to_numpy()[unknown]), UNDETERMINED)
     listed = np.array([[word in words for word in tokenised.words] for words in typical], np.int32)
     undeclared, owners = np.unique(records.parts["record"].to_numpy(int)[unknown], return_inverse=True)
     hits = np.zeros((len(undeclared), len(typical)), int)
@@ -35,7 +34,7 @@ def likely_languages(records: Records) -> list[str]:
 def with_languages(records: Records, typical: Mapping[str, Collection[str]]) -> Records:
     """Give each record with no language the one whose typical words it uses most, or on a tie the first."""
     languages = records.parts["language"].to_numpy(object, copy=True)
-    if not (typical and (undeclared := languages == UNKNOWN).any()):
+    if not (typical and (undeclared := languages == UNDETERMINED).any()):
         return records
     chosen, hits = _hits(records, list(typical.values()))
     owners = np.searchsorted(chosen, records.parts["record"].to_numpy()[undeclared])

@@ -24,7 +24,7 @@ from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.keywords.vocabulary import Vocabulary
 from crosstopic.models.keyword_decoder import IMPOSSIBLE
 from crosstopic.models.views import Bools, Floats, Ints
-from crosstopic.words import language_key, stop_words
+from crosstopic.words import stop_words, without_variety
 
 _BLOCK = 32 * CHUNK  # records tokenised at once
 _SET_CANDIDATES = 32
@@ -103,14 +103,16 @@ class Model:
     def fitted_to(self, records: Records, hint: str | None = None) -> Records:
         """The records in the model's fields and languages. One with no language is probably in `hint`."""
         if records.width != self.width:
-            given, trained = (f"a matrix of {n} columns" if n else "text" for n in (records.width, self.width))
-            raise InputError(f"The records are {given}, and the model was trained on {trained}. Give it that.")
+            forms = (f"a matrix of {n} columns" if n else "text" for n in (records.width, self.width))
+            raise InputError("The records are {}, and the model was trained on {}. Give it that.".format(*forms))
         typical = {hint: stop_words(hint)} | self._typical if hint else self._typical
         records = with_languages(records, typical).in_fields({source.field for source in self.analyser.sources})
-        known = {language_key(name).partition("-")[0]: name for name in reversed(self.analyser.languages)}
+        known = {without_variety(name): name for name in reversed(self.analyser.languages)}
         known |= {name: name for name in self.analyser.languages}
-        names = [known.get(name) or known.get(name.partition("-")[0], name) for name in records.parts["language"]]
-        return records if names == list(records.parts["language"]) else records.with_languages(names)
+        given = records.parts["language"].tolist()
+        read_as = {name: known.get(name) or known.get(without_variety(name), name) for name in set(given)}
+        names = [read_as[name] for name in given]
+        return records if names == given else records.with_languages(names)
 
     def blocks(self, records: Records) -> Iterator[Block]:
         for start in range(0, len(records), _BLOCK):

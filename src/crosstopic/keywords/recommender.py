@@ -20,6 +20,7 @@ from crosstopic.keywords.model import Block, Model, Ranking
 from crosstopic.keywords.reasons import COLUMNS, Reasons
 from crosstopic.keywords.records import Records, as_records
 from crosstopic.keywords.vocabulary import keyword_name, read_vocabulary
+from crosstopic.limits import MOST_TOPICS
 from crosstopic.models.views import Bools, Floats
 from crosstopic.parameters import as_seed, check_choice, check_number, check_tokeniser
 from crosstopic.progress import log, progress_bars
@@ -85,7 +86,7 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         rates = Rates(topic_weight=1.0, later_weight=1.0) if paper else Rates()
         weight = rates.topic_weight if self.topic_weight is None else self.topic_weight
         seed = as_seed(self.random_state)
-        check_number("n_topics", self.n_topics, Integral, 1, words=(None,))
+        check_number("n_topics", self.n_topics, Integral, 1, MOST_TOPICS, words=(None,))
         check_number("min_records", self.min_records, Integral, 0)
         check_number("learning_rate", self.learning_rate, Real, 0)
         check_number("topic_weight", weight, Real, 0)

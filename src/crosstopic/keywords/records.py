@@ -16,11 +16,12 @@ from crosstopic.inference.keywords.bags import ABSTRACT, FIELDS, TITLE
 from crosstopic.inference.keywords.rows import spans
 from crosstopic.keywords.corpora import REQUIRED, SOURCE_COLUMN, corpus_batches
 from crosstopic.keywords.lexicon import AUTHORS
-from crosstopic.keywords.vocabulary import UNKNOWN, keyword_name
+from crosstopic.keywords.vocabulary import keyword_name
+from crosstopic.limits import check_languages
 from crosstopic.models.views import Bools, Ints
 from crosstopic.parameters import count_matrix, is_matrix
 from crosstopic.tables import BATCH, as_frame, cell_text, column_name, joined, tidy
-from crosstopic.words import language_key
+from crosstopic.words import UNDETERMINED, language_key
 
 Row = tuple[tuple[str, object], dict[str, Any]]  # its file and line, and its cells
 
@@ -73,7 +74,7 @@ class Records:
         for record, language in zip(self.parts["record"], self.parts["language"], strict=True):
             if language != AUTHORS:
                 found[record][language] = None
-        return ["+".join(languages) or UNKNOWN for languages in found]
+        return ["+".join(languages) or UNDETERMINED for languages in found]
 
     def check_ids(self) -> None:
         first: dict[tuple[str, str], int] = {}
@@ -120,7 +121,7 @@ def _keywords(cell: Any, spaced: bool) -> list[str]:
 
 def _parts(row: dict[str, Any]) -> Iterator[tuple[int, str, str]]:
     """Bare text is split: its first line or sentence stands for a title, and the rest is an abstract."""
-    declared = language_key(str(row.get("language", ""))) or UNKNOWN
+    declared = language_key(str(row.get("language", ""))) or UNDETERMINED
     texts: dict[tuple[str, str], str] = {}
     for column, cell in row.items():
         if cell and (match := SOURCE_COLUMN.fullmatch(column)):
@@ -195,11 +196,15 @@ def _rows(tables: Iterable[tuple[str, pd.DataFrame]], labelled: bool = False) ->
 def from_rows(rows: Iterable[Row], keywords: Iterable[Any] | None = None, first: int = 1) -> Records:
     """Records from rows of text cells under plain names. `first` is the id of the first, if it has none."""
     ids, parts, known, places, numbered = list[str](), [], [], list[tuple[str, object]](), []
+    languages = set[str]()
     for place, cells in rows:
         column, row = next((name for name in _KEYWORD_COLUMNS if name in cells), ""), cells
         if isinstance(metadata := row.get("metadata"), dict):
             row = {column_name(name): cell_text(cell) for name, cell in metadata.items()} | row
-        parts += [(len(ids), *part) for part in _parts(row)]
+        for field, language, text in _parts(row):
+            parts.append((len(ids), field, language, text))
+            languages.add(language)
+        check_languages(languages, place[0])
         known.append(_keywords(row.get(column, ""), spaced=column == "subject_uris"))
         numbered.append(not (name := row.get("id") or row.get("document_id")))
         ids.append(str(name or len(ids) + first).strip())

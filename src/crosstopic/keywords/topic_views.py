@@ -16,7 +16,7 @@ from crosstopic.words import stop_words
 
 _MOST_WORDS = {TITLE: 2000, ABSTRACT: 5000}
 _MOST_AUTHORS, _MOST_KEYWORDS = 500, 4000
-_KEYWORD_WEIGHT = 8  # words that one keyword is worth. Keywords are what ties together languages that never meet
+KEYWORD_WEIGHT = 8  # words that one keyword is worth. Keywords are what ties together languages that never meet
 _SHOWN = 30
 
 
@@ -68,7 +68,7 @@ class TopicWords(NamedTuple):
             own = (bags.sources[passage.rows] == number) & (bags.fields[passage.rows] == field)
             counts = gathering(bags.records[passage.rows], bags.n_records, own) @ passage.counts
             blocks.append(indicator(compact(counts @ whole[:, columns])))
-        return Views.stack([*blocks, _KEYWORD_WEIGHT * keywords[:, self.keywords]])
+        return Views.stack([*blocks, KEYWORD_WEIGHT * keywords[:, self.keywords]])
 
     def shown(self, analyser: Analyser) -> dict[str, int]:
         """The view that speaks for each language: its largest, which is usually its abstracts."""

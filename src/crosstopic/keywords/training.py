@@ -37,12 +37,13 @@ from crosstopic.keywords.lexicon import AUTHORS, Usage, most_frequent, read_pass
 from crosstopic.keywords.model import Model, Scorer
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.topic_views import TopicWords
-from crosstopic.keywords.vocabulary import UNKNOWN, Vocabulary
+from crosstopic.keywords.vocabulary import Vocabulary
+from crosstopic.limits import check_keywords
 from crosstopic.models.evidence_scorer import Evidence
 from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.models.views import Bools, Ints, Views
 from crosstopic.progress import Report, log
-from crosstopic.words import Tokeniser, stop_words
+from crosstopic.words import UNDETERMINED, Tokeniser, stop_words
 
 _FOLDS = 5
 _MOST_HELD_OUT = 16_384
@@ -78,6 +79,7 @@ def _select(records: Records, given: Vocabulary, min_records: int) -> tuple[Reco
         key=lambda name: (-counts[name], name),
     )
     vocabulary = given.with_keywords(kept)
+    check_keywords(vocabulary.keywords, "The input")
     known = [[name for name in names if vocabulary.numbers.get(name, len(kept)) < len(kept)] for names in known]
     usable = np.flatnonzero(has_text & np.array([bool(names) for names in known], bool))
     rare = f" that is on at least {min_records} records" if min_records > 1 else ""
@@ -179,9 +181,9 @@ def _all_records(own: Records, given: Vocabulary) -> Records:
     """Every host's records, each with a language."""
     records = hosts.all_records(own)
     records.check_ids()
-    if not (records.parts["language"] == UNKNOWN).any():
+    if not (records.parts["language"] == UNDETERMINED).any():
         return records
-    declared = [name for name in pd.unique(records.parts["language"]) if name not in (AUTHORS, UNKNOWN)]
+    declared = [name for name in pd.unique(records.parts["language"]) if name not in (AUTHORS, UNDETERMINED)]
     sample = hosts.with_texts(records.rows(np.arange(0, len(records), len(records) // 1000 + 1)))
     candidates = [*likely_languages(sample), *declared] or given.languages
     return hosts.all_records(with_languages(own, {name: stop_words(name) for name in candidates}))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,10 @@ import pandas as pd
 from crosstopic.errors import InputError
 from crosstopic.files import file_format, open_bytes, read_text
 from crosstopic.keywords.lines import URI, tabbed_lines
+from crosstopic.limits import LARGEST_FILE, check_keywords
 from crosstopic.tables import as_frame, column_name, read_table, tidy
-from crosstopic.words import language_key
+from crosstopic.words import UNDETERMINED, language_key, without_variety
 
-UNKNOWN = "und"  # BCP 47's tag for an undetermined language
 _REQUIRED = [("uri", "label*")]
 _RDF = {".ttl": "turtle", ".n3": "n3", ".nt": "nt", ".rdf": "xml", ".xml": "xml", ".owl": "xml", ".skos": "xml"}
 
@@ -49,7 +50,7 @@ class Vocabulary:
 
     @cached_property
     def languages(self) -> list[str]:
-        return sorted({language for labels in self.labels for language, _ in labels} - {UNKNOWN})
+        return sorted({language for labels in self.labels for language, _ in labels} - {UNDETERMINED})
 
     @cached_property
     def _by_label(self) -> dict[str, set[str]]:
@@ -69,7 +70,7 @@ class Vocabulary:
     def label(self, number: int, language: str) -> str:
         """The label in this language, else in a variety of it, else the first, else the keyword itself."""
         labels = self.labels[number]
-        for wanted in (language, language.partition("-")[0]):
+        for wanted in (language, without_variety(language)):
             for name, text in labels:
                 if name == wanted or name.startswith(wanted + "-"):
                     return text
@@ -89,9 +90,10 @@ def _collect(rows: Iterable[tuple[str, list[Label], str]], deprecated: Iterable[
     labels: dict[str, list[Label]] = defaultdict(list)
     notations: dict[str, str] = {}
     for keyword, found, notation in rows:
-        clean = [(language_key(name) or UNKNOWN, _plain(text)) for name, text in found]
+        clean = [(language_key(name) or UNDETERMINED, _plain(text)) for name, text in found]
         labels[keyword] = list(dict.fromkeys(labels[keyword] + [label for label in clean if label[1]]))
         notations[keyword] = notations.get(keyword) or notation.strip()
+        check_keywords(labels, "The vocabulary")
     return Vocabulary(list(labels), list(labels.values()), list(notations.values()), sorted(deprecated))
 
 
@@ -108,19 +110,21 @@ def _from_table(table: pd.DataFrame, source: object) -> Vocabulary:
 
 
 def _from_tsv(text: str, path: Path) -> Vocabulary:
-    rows = []
-    for number, cells in tabbed_lines(text):
+    """What stands above a list of URIs is its title."""
+    rows, lines = [], list(tabbed_lines(text))
+    listed = list(dropwhile(lambda line: not any(map(URI.fullmatch, line[1])), lines))
+    for number, cells in listed if listed and all(URI.fullmatch(cells[0]) for _, cells in listed) else lines:
         labelled = len(cells) > 1 and (cells[1] or URI.fullmatch(cells[0]))
         if not (cells[0] and labelled) or any(map(URI.fullmatch, cells[1:])):
             raise InputError(f"{path}, line {number} is not a URI, a tab and a label. Correct the line.")
-        rows.append((keyword_name(cells[0]), [(UNKNOWN, cells[1])], "".join(cells[2:3])))
+        rows.append((keyword_name(cells[0]), [(UNDETERMINED, cells[1])], "".join(cells[2:3])))
     return _collect(rows)
 
 
 def _from_skos(path: Path, syntax: str) -> Vocabulary:
     from rdflib import OWL, RDF, SKOS, Graph
 
-    with open_bytes(path) as file:
+    with open_bytes(path, LARGEST_FILE) as file:
         data = file.read() if syntax == "xml" else read_text(path)  # XML names its own encoding
     try:
         graph = Graph().parse(data=data, format=syntax)

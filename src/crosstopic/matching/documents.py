@@ -14,12 +14,12 @@ from joblib import Parallel, delayed
 from scipy import sparse
 
 from crosstopic.errors import InputError
-from crosstopic.matching.sources import UNDETERMINED, Columns, place, refuse, source_rows
+from crosstopic.limits import LARGEST_COUNT, check_languages
+from crosstopic.matching.sources import Columns, place, refuse, source_rows
 from crosstopic.models.views import Floats, Ints
-from crosstopic.parameters import LARGEST_COUNT, are_counts, count_matrix, is_matrix
-from crosstopic.words import Tokenised, Tokeniser, concatenate, spell_languages, tokenise
+from crosstopic.parameters import are_counts, count_matrix, is_matrix
+from crosstopic.words import UNDETERMINED, Tokenised, Tokeniser, concatenate, spell_languages, tokenise
 
-MOST_LANGUAGES = 200
 EXCERPTS = 1500  # documents of each language whose beginnings are kept, for the report
 EXCERPT_LENGTH = 240
 
@@ -152,11 +152,7 @@ def _from_rows(rows: pd.DataFrame, tokeniser: Tokeniser | None, fitted: bool) ->
 
 
 def _check_languages(table: pd.DataFrame) -> None:
-    if table["language"].nunique() > MOST_LANGUAGES:
-        raise InputError(
-            f"{table['source'].iloc[-1]} brings the languages to more than {MOST_LANGUAGES}, which is the limit. "
-            "Check which column is the language."
-        )
+    check_languages(table["language"].unique(), table["source"].iloc[-1])
 
 
 def _from_matrices(matrices: Mapping[Any, Any], known: Sequence[str]) -> Documents:

@@ -14,11 +14,10 @@ from crosstopic.inference.matching.refinement import Known
 from crosstopic.matching.cleaning import Bags, LanguageCheck, find_boilerplate, make_bags
 from crosstopic.matching.documents import Documents, word_hashes
 from crosstopic.matching.lexicon import Analysis, Lexicon
-from crosstopic.matching.sources import UNDETERMINED
 from crosstopic.matching.supervision import Quantiser, link_counts
 from crosstopic.models.views import Bools, Ints, Views
 from crosstopic.progress import log
-from crosstopic.words import is_tag, primary_language
+from crosstopic.words import UNDETERMINED, is_tag, primary_language
 
 
 def _codes(names: list[str], known: list[str]) -> Ints:

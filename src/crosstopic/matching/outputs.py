@@ -7,8 +7,8 @@ from pathlib import Path
 from crosstopic.matching.diagnostics import as_tree
 from crosstopic.matching.matcher import ClusterMatcher
 from crosstopic.progress import log
-from crosstopic.storage import check_output, staged
 from crosstopic.tables import write_csv
+from crosstopic.writing import check_output, staged_together
 
 CHECKPOINT = ".checkpoint"
 _TABLES = ("assignments", "clusters", "topics", "tree")
@@ -22,8 +22,8 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
 
 
 def write_folder(matcher: ClusterMatcher, folder: Path) -> None:
-    """Write all the files, which replace the earlier ones only once all are whole."""
-    with staged(folder) as scratch:
+    """Write all the files, which replace the earlier ones at one stroke, once all are whole."""
+    with staged_together(folder) as scratch:
         for name in _TABLES:
             write_csv(getattr(matcher, f"{name}_"), scratch / f"{name}.csv")
         summary = json.dumps(matcher.summary_, indent=2, ensure_ascii=False)

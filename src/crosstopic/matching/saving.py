@@ -49,6 +49,8 @@ def _check(model: Model, arrays: dict[str, NDArray[Any]]) -> None:
         "lengths": (len(own), n_clusters),
         "tree": (n_clusters - 1, 4),
     }
+    if encoder.quantiser:
+        shapes |= {"quantiser/means": (len(own), len(encoder.quantiser.axes)), "quantiser/understood": (len(own),)}  # type: ignore[dict-item]
     if model.scorer:
         shapes |= {"scorer/offsets": (len(own), n_clusters), "scorer/shared": (sum(shared.values()), n_clusters)}
         for language, size in enumerate(own):

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from crosstopic.errors import InputError
 from crosstopic.inference.matching.hyperparameters import Learned
+from crosstopic.limits import MOST_TOPICS
 from crosstopic.parameters import as_seed, check_choice, check_number
 
 METHODS = ("auto", "gibbs", "variational", "paper")
-MOST_TOPICS = 1000
 _PAPER = {"alpha": 0.1, "beta": 1.0, "gamma": 1.0}
 
 

@@ -10,10 +10,9 @@ import pandas as pd
 
 from crosstopic.errors import InputError
 from crosstopic.files import read_text, text_files
+from crosstopic.limits import LONGEST_DOCUMENT
 from crosstopic.tables import BATCH, as_frame, batches, column_name, read_batches, tidy
-from crosstopic.words import is_tag, language_key
-
-UNDETERMINED = "und"  # BCP 47's tag, for documents that come with no language
+from crosstopic.words import UNDETERMINED, is_tag, language_key
 
 
 class Columns(NamedTuple):
@@ -77,26 +76,24 @@ def _named(name: str, known: Sequence[str]) -> str:
 
 def _folder(path: Path, known: Sequence[str], alone: bool) -> Iterator[pd.DataFrame]:
     """A folder of one language's texts, or a folder of such folders. `alone` says that it is the only input."""
-    files = [file.relative_to(path) for file in text_files(path)]
-    if not files:
-        raise InputError(f"{path} has no .txt files. Give a folder of texts, or a table.")
+    files = text_files(path)
     name = path.resolve().name if path.name in ("", "..") else path.name
     loose, inner = (
-        [file for file in files if len(file.parts) == 1],
-        {file.parts[0] for file in files if len(file.parts) > 1},
+        [file for file in files.values() if len(file.parts) == 1],
+        {file.parts[0] for file in files.values() if len(file.parts) > 1},
     )
     tagged = bool(inner) and all(map(is_tag, inner))
     nested = not is_tag(name) and (tagged or (alone and not loose))
     if nested and loose:
         raise InputError(f"{path / loose[0]} is in no language's folder. Move it, or give the folders one by one.")
     name = _named(name, known)
-    for some in batches(files):
+    for some in batches(files.items()):
         rows = {
-            "text": [read_text(path / file) for file in some],
-            "language": [file.parts[0] if nested else name for file in some],
-            "id": [re.sub(r"(?i)\.txt(\.gz)?$", "", "/".join(file.parts[nested:])) for file in some],
+            "text": [read_text(path / file, LONGEST_DOCUMENT) for _, file in some],
+            "language": [file.parts[0] if nested else name for _, file in some],
+            "id": [key.split("/", nested)[-1] for key, _ in some],
         }
-        table = pd.DataFrame(rows, [file.as_posix() for file in some], dtype=object)
+        table = pd.DataFrame(rows, [file.as_posix() for _, file in some], dtype=object)
         yield from _renamed([table], path, name, Columns(), bool(known))
 
 

@@ -16,6 +16,7 @@ from crosstopic.inference.matching.spaces import one_hot
 from crosstopic.inference.matching.starts import draw_samples
 from crosstopic.inference.matching.topics import Topics
 from crosstopic.inference.sharding import all_rows
+from crosstopic.limits import MOST_LABELS
 from crosstopic.matching import describing, fitting
 from crosstopic.matching.cleaning import originals
 from crosstopic.matching.documents import Documents
@@ -32,7 +33,6 @@ from crosstopic.words import Tokeniser
 
 SAMPLE = 20_000  # documents of each language that the words and the first topics are chosen from
 LEAST_SAMPLE = 1000  # however many languages there are
-MOST_LABELS = 500
 
 
 class Given(NamedTuple):

@@ -15,11 +15,10 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crosstopic.errors import InputError
+from crosstopic.limits import LARGEST_REQUEST
 from crosstopic.report.pages import render
 from crosstopic.service import annif
 from crosstopic.service.projects import Clusters, open_models
-
-LARGEST_REQUEST = 1 << 20  # bytes
 
 
 class Text(BaseModel):

@@ -14,7 +14,7 @@ from crosstopic.loading import load
 from crosstopic.matching.matcher import ClusterMatcher
 from crosstopic.service.batching import MOST, Batcher
 from crosstopic.tables import column_name
-from crosstopic.words import language_key
+from crosstopic.words import without_variety
 
 _MOST_CACHED = 10_000  # words whose splitting is remembered, so that memory does not grow with the requests
 _FIELD_NAMES = {"description": "abstract", "creator": "authors"}  # Dublin Core's, which libraries' metadata often has
@@ -62,7 +62,7 @@ class Keywords:
 
     async def suggest(self, questions: Sequence[Question]) -> Sequence[list[dict[str, Any]]]:
         for language in {question.language for question in questions if question.language}:
-            if language_key(language).partition("-")[0] not in {name.partition("-")[0] for name in self.languages}:
+            if without_variety(language) not in map(without_variety, self.languages):
                 raise InputError(f"The vocabulary has no labels in {language!r}. Ask for {', '.join(self.languages)}.")
         return await self.batcher.ask(questions)
 

@@ -1,0 +1,89 @@
+"""Writes that either finish or leave what was there."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+from filelock import FileLock
+
+from crosstopic.errors import InputError
+
+_READ_IN_FOLDERS = {"txt", "tsv", "key"}
+_TOGETHER = ".crosstopic-result-"
+
+
+def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any work is done, an output file that is a folder or an input, or that cannot be written."""
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file to write.")
+    if output.exists():
+        read = _READ_IN_FOLDERS.intersection(output.name.lower().split(".")[1:])
+        places = [output, *output.resolve().parents] if read else [output]
+        if any(place.samefile(path) for path in inputs if path.exists() for place in places):
+            raise InputError(f"{output} is also an input, and would be overwritten. Choose another output.")
+    parent = next(folder for folder in output.absolute().parents if folder.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise InputError(f"{parent} is not a folder that can be written to. Choose another output.")
+
+
+def _on_disk(folder: Path) -> list[Path]:
+    for file in (files := sorted(folder.iterdir())):
+        with file.open("rb+") as written:
+            os.fsync(written.fileno())
+    return files
+
+
+@contextmanager
+def staged(folder: Path) -> Iterator[Path]:
+    """A scratch folder. Once its files are whole and on disk, each replaces its namesake in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".crosstopic-", dir=folder) as scratch:
+        yield Path(scratch)
+        for file in _on_disk(Path(scratch)):
+            file.replace(folder / file.name)
+
+
+def _moves(scratch: Path, files: list[Path]) -> list[tuple[Path, Path]]:
+    """Renames after each of which the folder shows all the old files or all the new, so that a kill cannot mix them.
+
+    Each old file becomes a link to itself, by way of `current`. One rename points that at the new files, and those
+    then replace the links. A file system with no links gets the last step alone.
+    """
+    folder = scratch.parent
+    last = [(file, folder / file.name) for file in files]
+    try:
+        for name in ("old", "links"):
+            (scratch / name).mkdir()
+        for _, place in last:
+            if place.exists():
+                (scratch / "old" / place.name).hardlink_to(place.resolve())
+            (scratch / "links" / place.name).symlink_to(Path(scratch.name, "current", place.name))
+        (scratch / "current").symlink_to("old", target_is_directory=True)
+        (scratch / "next").symlink_to("new", target_is_directory=True)
+    except OSError:
+        return last
+    first = [(scratch / "links" / place.name, place) for _, place in last]
+    return [*first, (scratch / "next", scratch / "current"), *last] if os.name == "posix" else last
+
+
+@contextmanager
+def staged_together(folder: Path) -> Iterator[Path]:
+    """A scratch folder whose files all replace their namesakes in `folder` at one stroke. Other files stay."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".crosstopic.lock"):  # two runs into one folder take turns
+        try:
+            scratch = Path(mkdtemp(prefix=_TOGETHER, dir=folder))
+            (scratch / "new").mkdir()
+            yield scratch / "new"
+            moves = _moves(scratch, _on_disk(scratch / "new"))
+            with ThreadPoolExecutor(1) as thread:  # which Ctrl-C does not reach
+                thread.submit(lambda: [source.replace(place) for source, place in moves]).result()
+        finally:
+            linked = {path.readlink().parts[0] for path in folder.iterdir() if path.is_symlink()}
+            for left in folder.glob(f"{_TOGETHER}*"):  # by this run, or by one that was killed
+                if left.name not in linked:
+                    shutil.rmtree(left, ignore_errors=True)
