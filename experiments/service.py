@@ -1,20 +1,22 @@
 """The service on loopback: the time for one record, then 16 clients at once for a minute."""
 
 import subprocess
-import sys
 import time
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 from itertools import cycle
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import numpy as np
-import pandas as pd
 import psutil
 
-from experiments.stages import base_parser, write_table
+from experiments.keywords.stages import main_model, main_task, parser
+from experiments.processes import CROSSTOPIC
+from experiments.stages import parse, stage, write_table
 
 
 def _client(address: str, texts: list[str], seconds: float) -> list[tuple[float, bool]]:
@@ -32,18 +34,16 @@ def _client(address: str, texts: list[str], seconds: float) -> list[tuple[float,
     return results
 
 
-def main() -> None:
-    arguments = base_parser(__doc__)
-    arguments.add_argument("model", type=Path, help="from `crosstopic train` on tib-train")
-    options = arguments.parse_args()
-    records = pd.read_parquet(options.data / "keywords/tib-dev.parquet").sample(frac=1, random_state=0).fillna("")
+def _timings(options: Namespace) -> list[dict[str, float]]:
+    model = options.model or main_model(options) / "model.safetensors"
+    records = main_task(options).tests["dev"][["title", "abstract"]].sample(frac=1, random_state=0).fillna("")
     texts, rows = (records["title"] + "\n" + records["abstract"]).tolist(), list[dict[str, float]]()
-    command = [sys.executable, "-m", "crosstopic", "serve", str(options.model), "--port", "0"]
+    command = [*CROSSTOPIC, "serve", str(model), "--port", "0"]
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as service:
         try:
             home = next(line for line in service.stderr if line.startswith("Ready at ")).split()[-1]
-            address = f"{home}v1/projects/{options.model.stem}/suggest"
-            for n_clients, seconds in ((1, 10), (16, 20), (16, 20), (16, 20)):
+            address = f"{home}v1/projects/{model.stem}/suggest"
+            for n_clients, seconds in ((1, 1), (4, 1)) if options.quick else ((1, 10), (16, 20), (16, 20), (16, 20)):
                 with ThreadPoolExecutor(n_clients) as pool:
                     shares = [texts[len(rows) * n_clients + client :: 64] for client in range(n_clients)]
                     times, succeeded = np.vstack(
@@ -61,6 +61,14 @@ def main() -> None:
                 )
         finally:
             service.kill()
+    return rows
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("model", type=Path, nargs="?", help="by default that of the keyword benchmark")
+    options = parse(arguments)
+    rows = _timings(options) if options.model else stage(options.stages, "service", partial(_timings, options))
     write_table(rows, options.output, "speed-service")
 
 

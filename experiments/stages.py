@@ -1,13 +1,16 @@
 """What all the scripts share: their arguments, stages that are kept on disk, and their tables and figures."""
 
 import json
+import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import jax
 import pandas as pd
 
+from crosstopic.cli import keep_freed_memory
 from crosstopic.writing import staged
 from experiments.data import sample
 
@@ -21,11 +24,20 @@ def base_parser(description: str | None) -> ArgumentParser:
 
 
 def parse(arguments: ArgumentParser, *, needs_data: bool = True) -> Namespace:
-    """The options, with `stages` for finished work. A quick run has its own stages, and a sample for its `data`."""
+    """The options, with `stages` for finished work. A quick run has its own stages, and a sample for its `data`.
+
+    Compiled code is kept. `cache` is where, for the benchmarks of a quick run. Those of a full run start with none.
+    """
     options = arguments.parse_args()
     options.stages = options.output / "stages"
     if options.data and not all((options.data / name).is_dir() for name in ("matching", "keywords")):
         arguments.error(f"{options.data} lacks matching/ or keywords/. Build them with `python -m experiments data`.")
+    keep_freed_memory()
+    compiled = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(options.stages / "compiled"))
+    options.cache = Path(compiled) if options.quick else None
+    jax.config.update("jax_compilation_cache_dir", compiled)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     if options.quick:
         options.stages /= "quick" if options.data else "quick-embedded"
         options.data = sample.write(options.data, options.stages / "data")

@@ -1,9 +1,9 @@
 """Work on many rows in chunks: on all cores, in bounded memory, and with results that do not depend on the cores."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,8 +12,20 @@ from crosstopic.models.views import Ints
 T = TypeVar("T")
 
 
-def in_chunks(function: Callable[[Ints], T], n_rows: int, size: int = 16384) -> list[T]:
-    """`function` of each run of `size` row numbers, in order. NumPy and SciPy let threads run side by side."""
-    chunks = [np.arange(start, min(start + size, n_rows)) for start in range(0, max(n_rows, 1), size)]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
-        return list(pool.map(function, chunks))
+def n_cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def on_all_cores(function: Callable[..., T], *items: Iterable[Any]) -> list[T]:
+    """`map` in threads, which NumPy and SciPy let run side by side."""
+    calls = list(zip(*items, strict=True))
+    if len(calls) < 2 or n_cores() == 1:
+        return [function(*arguments) for arguments in calls]
+    with ThreadPoolExecutor(min(n_cores(), 16)) as pool:
+        return list(pool.map(lambda arguments: function(*arguments), calls))
+
+
+def in_chunks(function: Callable[[Ints], T], n_rows: int, size: int = 8192) -> list[T]:
+    """`function` of each run of `size` row numbers, in order."""
+    return on_all_cores(function, (np.arange(at, min(at + size, n_rows)) for at in range(0, max(n_rows, 1), size)))

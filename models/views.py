@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,13 @@ from scipy import sparse
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
+
+
+def spans(starts: Ints, chosen: Ints) -> tuple[Ints, Ints]:
+    """The members of the chosen groups, and each one's place in `chosen`. Group g is `starts[g] : starts[g + 1]`."""
+    lengths = starts[chosen + 1] - starts[chosen]
+    owners = np.repeat(np.arange(len(chosen)), lengths)
+    return np.arange(len(owners)) + (starts[chosen] - np.cumsum(lengths) + lengths)[owners], owners
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class Views:
         """The view of each column."""
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
-    @property
+    @cached_property
     def lengths(self) -> Ints:
         """Each document's number of tokens, over all views."""
         return np.asarray(self.counts.sum(axis=1, dtype=np.int64))

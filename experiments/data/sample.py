@@ -45,8 +45,8 @@ def write(data: Path | None, folder: Path) -> Path:
         with staged(folder / "keywords") as scratch:
             records.to_parquet(scratch / f"{NAME}.parquet", index=False)
             subjects.to_csv(scratch / f"{NAME}-subjects.csv", index=False)
-        task = {"file": NAME, "languages": ["en", "ja"], "categories": sorted(set(documents["category"]))}
-        task |= {"per_category": _PER_CATEGORY // 2, "vocabulary": 200}
+        sizes = {"per_category": _PER_CATEGORY // 2, "vocabulary": 200}
+        task = {"file": NAME, "languages": ["en", "ja"], "categories": sorted(set(documents["category"])), **sizes}
         with staged(folder / "matching") as scratch:
             documents.to_parquet(scratch / f"{NAME}.parquet", index=False)
             lines = [f"[{NAME}]", *(f"{key} = {json.dumps(value)}" for key, value in task.items()), ""]

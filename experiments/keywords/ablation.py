@@ -8,9 +8,9 @@ import pandas as pd
 from crosstopic import KeywordRecommender
 from crosstopic.inference.keywords.evidence import GROUPS
 from experiments.keywords.inspection import mates
-from experiments.keywords.stages import parser, stage_folder
-from experiments.keywords.tasks import Task, bilingual, tib
-from experiments.stages import stage, write_table
+from experiments.keywords.stages import main_task, parser, stage_folder
+from experiments.keywords.tasks import Task, bilingual
+from experiments.stages import parse, stage, write_table
 
 
 def _without(*groups: str) -> dict[str, Any]:
@@ -41,9 +41,9 @@ def _measure(parameters: dict[str, Any], task: Task, pairs: pd.DataFrame) -> dic
 def main() -> None:
     arguments = parser(__doc__, share=0.2)
     arguments.add_argument("--variants", nargs="+", default=list(VARIANTS), choices=list(VARIANTS))
-    options = arguments.parse_args()
-    folder, task, rows = stage_folder(options.output, options.share), tib(options.data, options.share), []
-    for name in options.variants:
+    options = parse(arguments)
+    folder, task, rows = stage_folder(options), main_task(options), []
+    for name in options.variants[: 2 if options.quick else None]:
         measure = partial(_measure, VARIANTS[name], task, bilingual(options.data))
         rows.append({"variant": name} | stage(folder, f"ablation-{name}", measure))
     write_table(rows, options.output, "keywords-ablation")

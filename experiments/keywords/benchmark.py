@@ -9,6 +9,7 @@ import resource
 import shutil
 import sys
 import time
+from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -17,9 +18,9 @@ from pathlib import Path
 from typing import Any
 
 from experiments.keywords.methods import METHODS, installed
-from experiments.keywords.stages import parser, stage_folder
-from experiments.keywords.tasks import score, tib
-from experiments.stages import stage, write_table
+from experiments.keywords.stages import main_task, parser, stage_folder
+from experiments.keywords.tasks import score
+from experiments.stages import parse, stage, write_table
 
 _RATIOS = ("training_cpu_s", "training_peak_mb", "records_per_s", "model_mb")
 
@@ -29,8 +30,8 @@ def peak_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def _train(name: str, data: Path, share: float, folder: Path) -> dict[str, float]:
-    task = tib(data, share)
+def _train(name: str, options: Namespace, folder: Path) -> dict[str, float]:
+    task = main_task(options)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     start = time.process_time()
@@ -42,8 +43,8 @@ def _train(name: str, data: Path, share: float, folder: Path) -> dict[str, float
     }
 
 
-def _suggest(name: str, data: Path, share: float, folder: Path) -> dict[str, float]:
-    task = tib(data, share)
+def _suggest(name: str, options: Namespace, folder: Path) -> dict[str, float]:
+    task = main_task(options)
     dev, start = task.tests["dev"], time.process_time()
     rank, loaded = METHODS[name].load(folder), time.process_time()
     ranked, finished = rank(dev), time.process_time()
@@ -68,12 +69,12 @@ def _alone(function: Callable[..., Any], log: Path, *arguments: Any) -> Any:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--peers", nargs="*", default=["bonsai"], choices=["bonsai", "parabel", "popular"])
-    options = arguments.parse_args()
-    os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
-    folder, rows = stage_folder(options.output, options.share), []
+    options = parse(arguments)
+    os.environ["JAX_ENABLE_COMPILATION_CACHE"] = str(options.quick)
+    folder, rows = stage_folder(options), []
     folder.mkdir(parents=True, exist_ok=True)
     for name in installed(["crosstopic", *options.peers]):
-        inputs = folder / f"tib-{name}.log", name, options.data, options.share, folder / f"tib-{name}"
+        inputs = folder / f"tib-{name}.log", name, options, folder / f"tib-{name}"
         trained = stage(folder, f"tib-{name}-train", partial(_alone, _train, *inputs))
         rows.append(
             {"method": name} | stage(folder, f"tib-{name}-suggest", partial(_alone, _suggest, *inputs)) | trained

@@ -11,10 +11,10 @@ import pandas as pd
 
 from crosstopic import KeywordRecommender, load
 from crosstopic.keywords.evaluation import as_table
-from experiments.keywords.methods import METHODS, ranked_keywords
-from experiments.keywords.stages import parser, stage_folder
-from experiments.keywords.tasks import bilingual, score, tib
-from experiments.stages import stage, write_table
+from experiments.keywords.methods import ranked_keywords
+from experiments.keywords.stages import main_model, main_task, parser, stage_folder
+from experiments.keywords.tasks import bilingual, score
+from experiments.stages import parse, stage, write_table
 
 Rows = list[dict[str, Any]]
 _SAMPLE = 5000  # of the dev records
@@ -24,7 +24,7 @@ def sources(recommender: KeywordRecommender, dev: pd.DataFrame) -> Rows:
     """Scores when records come without some of their sources."""
     rows = []
     for missing in ([], ["authors"], ["abstract"], ["title"], ["abstract", "authors"]):
-        ranked = ranked_keywords(recommender, dev.drop(columns=missing))
+        ranked = ranked_keywords(recommender, dev.drop(columns=missing, errors="ignore"))
         rows.append({"without": " and ".join(missing) or "nothing"} | score(ranked, list(dev["keywords"])))
     return rows
 
@@ -76,12 +76,8 @@ def groups(recommender: KeywordRecommender, dev: pd.DataFrame) -> Rows:
 
 
 def main() -> None:
-    options = parser(__doc__).parse_args()
-    folder, task = stage_folder(options.output, options.share), tib(options.data, options.share)
-    if not (folder / "tib-crosstopic" / "model.safetensors").exists():
-        print("training", flush=True)
-        METHODS["crosstopic"].train(task, folder / "tib-crosstopic")
-    recommender = load(folder / "tib-crosstopic")
+    options = parse(parser(__doc__))
+    folder, task, recommender = stage_folder(options), main_task(options), load(main_model(options))
     assert isinstance(recommender, KeywordRecommender)
     dev, pairs = task.tests["dev"], bilingual(options.data)
     sample = dev.sample(min(_SAMPLE, len(dev)), random_state=0)

@@ -2,21 +2,25 @@
 
 from functools import partial
 
+from experiments.data import sample
 from experiments.keywords.methods import METHODS, installed
 from experiments.keywords.stages import parser, stage_folder, train_and_score
 from experiments.keywords.tasks import TASKS
-from experiments.stages import stage, write_table
+from experiments.stages import parse, stage, write_table
+
+_SLOW = {("tib-frequent", "bonsai"), ("tib-en-de", "bonsai")}
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--tasks", nargs="+", default=["tib-frequent", "tib-en-de", "debian"], choices=list(TASKS))
     arguments.add_argument("--methods", nargs="+", default=list(METHODS), choices=list(METHODS))
-    options = arguments.parse_args()
-    folder, methods, rows = stage_folder(options.output, options.share), installed(options.methods), []
-    for name in options.tasks:
+    arguments.add_argument("--slow", action="store_true", help="also Bonsai on TIB")
+    options = parse(arguments)
+    folder, methods, rows = stage_folder(options), installed(options.methods), []
+    for name in [sample.NAME] if options.quick else options.tasks:
         task = TASKS[name](options.data, options.share)
-        for method in methods:
+        for method in (method for method in methods if options.slow or (name, method) not in _SLOW):
             scores = stage(folder, f"{name}-{method}", partial(train_and_score, METHODS[method], task))
             rows += [{"task": name, "method": method} | row for row in scores]
     write_table(rows, options.output, "keywords-languages")

@@ -1,39 +1,37 @@
-"""Training's time and memory on many made-up records: titles of 12 words, with 3 of 50,000 keywords each."""
+"""`train` on tib-train, on one core and on two, and on ten copies of its records."""
 
-import time
-from argparse import ArgumentParser
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas as pd
 
-from crosstopic import KeywordRecommender
-from experiments.keywords.benchmark import peak_mb
+from experiments.keywords.stages import main_task, parser
+from experiments.processes import CROSSTOPIC, measure
+from experiments.stages import parse, stage, write_table
 
-_KEYWORDS, _WORDS = 50_000, 100_000
 
-
-def records(n: int, random: np.random.Generator) -> pd.DataFrame:
-    """Keywords follow Zipf's law. Each has four words, of which it puts two in the title, and the rest is noise."""
-    shares = 1 / np.arange(10, _KEYWORDS + 10)
-    keywords = random.choice(_KEYWORDS, (n, 3), p=shares / shares.sum())
-    own = random.integers(_WORDS, size=(_KEYWORDS, 4))[keywords.repeat(2, 1), random.integers(4, size=(n, 6))]
-    words = np.hstack([own, random.integers(_WORDS, size=(n, 6))])
-    return pd.DataFrame(
-        {
-            "title_en": [" ".join(f"w{word}" for word in row) for row in words.tolist()],
-            "keywords": [[f"urn:{keyword}" for keyword in row] for row in keywords.tolist()],
-        }
-    )
+def _train(options: Namespace, copies: int, cores: int) -> dict[str, float]:
+    """Copies are the hardest case for the time, since held-out records then go on gaining for many epochs."""
+    task = main_task(options)
+    with TemporaryDirectory() as name:
+        folder, records = Path(name), pd.concat([task.train.drop(columns="id")] * copies)
+        records.to_parquet(folder / "records.parquet", index=False)
+        command = *CROSSTOPIC, "train", folder / "records.parquet", "--vocabulary", task.vocabulary, "-o", folder / "m"
+        found = measure(command, options.cache or folder / "compiled", cores)
+        return {"records": len(records), "cores": cores} | found | {"model_mb": (folder / "m").stat().st_size / 1e6}
 
 
 def main() -> None:
-    arguments = ArgumentParser(description=__doc__)
-    arguments.add_argument("--records", type=int, default=1_000_000)
-    n = arguments.parse_args().records
-    table, start = records(n + 2000, np.random.default_rng(0)), time.process_time()
-    recommender = KeywordRecommender(verbose=True).fit(table[:n])
-    seconds, ndcg = time.process_time() - start, recommender.score(table[n:])
-    print(f"{n} records: {seconds:.0f} CPU seconds, {peak_mb() / 1024:.1f} GiB, nDCG@10 {ndcg:.3f} on 2000 others")
+    arguments = parser(__doc__)
+    arguments.add_argument("--copies", type=int, nargs="+", default=[1, 10], help="each is timed on one core")
+    arguments.add_argument("--cores", type=int, nargs="*", default=[2], help="each is timed on one copy")
+    options = parse(arguments)
+    runs = [(1, 2)] if options.quick else [(n, 1) for n in options.copies] + [(1, n) for n in options.cores]
+    name = f"keywords-scale-{options.share:g}-{{}}-{{}}"
+    rows = [stage(options.stages, name.format(*run), partial(_train, options, *run)) for run in runs]
+    write_table(rows, options.output, "keywords-scale")
 
 
 if __name__ == "__main__":

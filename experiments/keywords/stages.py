@@ -1,12 +1,12 @@
 """What the keyword scripts share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from experiments.keywords.methods import Method
-from experiments.keywords.tasks import Task, score
+from experiments.keywords.methods import METHODS, Method
+from experiments.keywords.tasks import Task, score, small, tib
 from experiments.stages import base_parser
 
 
@@ -16,8 +16,21 @@ def parser(description: str | None, share: float = 1.0) -> ArgumentParser:
     return arguments
 
 
-def stage_folder(output: Path, share: float) -> Path:
-    return output / "stages" / f"share-{share:g}"
+def stage_folder(options: Namespace) -> Path:
+    return Path(options.stages / f"share-{options.share:g}")
+
+
+def main_task(options: Namespace) -> Task:
+    """All TIB subjects, or in a quick run the sample."""
+    return small(options.data, 1) if options.quick else tib(options.data, options.share)
+
+
+def main_model(options: Namespace) -> Path:
+    """The folder of the main task's model: the one that `benchmark` left, or else a new one."""
+    if not ((folder := stage_folder(options) / "tib-crosstopic") / "model.safetensors").exists():
+        print("Training", flush=True)
+        METHODS["crosstopic"].train(main_task(options), folder)
+    return folder
 
 
 def train_and_score(method: Method, task: Task) -> list[dict[str, Any]]:

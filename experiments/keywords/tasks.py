@@ -9,6 +9,7 @@ import pandas as pd
 
 from crosstopic.inference.keywords.metrics import ranking_scores
 from crosstopic.keywords.evaluation import FREQUENT
+from experiments.data import sample
 
 
 class Task(NamedTuple):
@@ -30,6 +31,13 @@ def tib(data: Path, share: float) -> Task:
     """All subjects."""
     train, dev = read(data, "tib-train", share), read(data, "tib-dev", share)
     return Task(train, {"dev": dev}, data / "keywords" / "tib-subjects.csv")
+
+
+def small(data: Path, share: float) -> Task:
+    """The sample of a quick run."""
+    records = read(data, sample.NAME, share)
+    dev = records.iloc[::5]
+    return Task(records.drop(dev.index), {"dev": dev}, data / "keywords" / f"{sample.NAME}-subjects.csv")
 
 
 def _only(records: pd.DataFrame, keywords: set[str]) -> pd.DataFrame:
@@ -60,11 +68,24 @@ def debian(data: Path, share: float) -> Task:
 
 
 def bilingual(data: Path) -> pd.DataFrame:
-    """The dev records that have both an English and a German abstract."""
+    """The dev records that have both an English and a German abstract.
+
+    In a quick run, records with the same keywords stand in for them.
+    """
+    if (data / "keywords" / f"{sample.NAME}.parquet").exists():
+        records = read(data, sample.NAME).assign(keywords=lambda table: table["keywords"].map(" ".join))
+        pairs = records.pivot_table("abstract", "keywords", "language", "first")
+        return pairs[["en", "de"]].dropna().add_prefix("abstract_")
     return read(data, "tib-bilingual").query("split == 'dev'")
 
 
-TASKS = {"tib": tib, "tib-frequent": tib_frequent, "tib-en-de": tib_english_to_german, "debian": debian}
+TASKS = {
+    "tib": tib,
+    "tib-frequent": tib_frequent,
+    "tib-en-de": tib_english_to_german,
+    "debian": debian,
+    sample.NAME: small,
+}
 
 
 def score(ranked: Sequence[Sequence[str]], known: Sequence[Sequence[str]]) -> dict[str, float]:

@@ -1,21 +1,19 @@
 """Time and memory of the whole job at 100,000 and a million documents of 60 tokens, on one core and on two."""
 
-import os
-import subprocess
 import sys
-import time
-from argparse import ArgumentParser
+from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
 from scipy import sparse
 
 from crosstopic.matching.scores import match_scores
-from experiments.stages import write_table
+from experiments.processes import CROSSTOPIC, measure
+from experiments.stages import base_parser, parse, stage, write_table
 
 WORDS, SHARED, LENGTH, CLUSTERS, BATCH = 20_000, 2000, 60, 10, 50_000
 _FIT_COUNTS = """
@@ -54,46 +52,31 @@ def _write(folder: Path, n_documents: int) -> np.ndarray:
     return clusters.ravel()
 
 
-def _measure(command: list[str], cores: list[int], folder: Path) -> dict[str, float]:
-    """Wall time, and the most memory that the process and its workers held together."""
-    environment = os.environ | {
-        "JAX_COMPILATION_CACHE_DIR": str(folder / "compiled"),
-        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-    }
-    os.sched_setaffinity(0, cores)
-    start, peak = time.perf_counter(), 0
-    with psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            family = psutil.process_iter(["ppid", "memory_info"])
-            peak = max(
-                peak, sum(one.info["memory_info"].rss for one in family if process.pid in (one.pid, one.info["ppid"]))
-            )
-            time.sleep(0.2)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return {"seconds": time.perf_counter() - start, "gib": peak / 2**30}
-
-
-def main() -> None:
-    arguments = ArgumentParser(description=__doc__)
-    arguments.add_argument("-o", "--output", type=Path, required=True)
-    arguments.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
-    options, cores = arguments.parse_args(), sorted(os.sched_getaffinity(0))[:2]
-    rows: list[dict[str, Any]] = []
+def _timings(options: Namespace, size: int, *, one_core_too: bool) -> list[dict[str, Any]]:
+    rows = []
     with TemporaryDirectory() as name:
         folder = Path(name)
         commands = {
-            "text": [sys.executable, "-m", "crosstopic", "match", f"{name}/aa.csv", f"{name}/bb.csv", "-o", name],
+            "text": [*CROSSTOPIC, "match", f"{name}/aa.csv", f"{name}/bb.csv", "-o", name],
             "counts": [sys.executable, "-c", _FIT_COUNTS, name],
         }
-        for size in options.sizes:
-            truth = _write(folder, size)
-            for form, command in commands.items():
-                for some in [cores, cores[:1]] if size == max(options.sizes) else [cores]:
-                    measured, found = _measure(command, some, folder), pd.read_csv(folder / "assignments.csv")
-                    score = match_scores(found["cluster"].to_numpy(), list(truth), found["language"])["f"]
-                    rows.append({"form": form, "documents": size, "cores": len(some), **measured, "f": score})
-                    print(rows[-1], flush=True)
+        truth = _write(folder, size)
+        for form, command in commands.items():
+            for cores in (2, 1)[: 1 + one_core_too]:
+                measured = measure(command, options.cache or options.stages / "compiled", cores)
+                found = pd.read_csv(folder / "assignments.csv")
+                score = match_scores(found["cluster"].to_numpy(), list(truth), found["language"])["f"]
+                rows.append({"form": form, "documents": size, "cores": cores, **measured, "f": score})
+    return rows
+
+
+def main() -> None:
+    arguments = base_parser(__doc__)
+    arguments.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
+    options, rows = parse(arguments, needs_data=False), list[dict[str, Any]]()
+    for size in [1000] if options.quick else options.sizes:
+        timings = partial(_timings, options, size, one_core_too=size == max(options.sizes))
+        rows += stage(options.stages, f"matching-scale-{size}", timings)
     write_table(rows, options.output, "matching-scale")
 
 

@@ -1,10 +1,11 @@
 """Speed beside the peers, in one run on one core: a sweep against tomotopy's LDA, and `match` against the encoder."""
 
 import os
-import subprocess
 import sys
 import time
-from collections.abc import Callable
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,11 +17,13 @@ from crosstopic.inference.matching import gibbs, state, variational
 from crosstopic.inference.matching.spaces import one_hot
 from crosstopic.inference.matching.topics import fit_topics
 from crosstopic.models.clusters import Corpus, sample_corpus
-from experiments.matching.runs import parser
-from experiments.matching.tasks import draw, ten_tasks
-from experiments.stages import write_table
+from experiments.matching.methods import installed
+from experiments.matching.tasks import available, draw, ten_tasks
+from experiments.processes import CROSSTOPIC, measure
+from experiments.stages import base_parser, parse, stage, write_table
 
 CHAINS, CLUSTERS, SWEEPS = 8, 10, 10
+SHAPES = (1000, 200, 10), (1000, 200, 30), (20_000, 60, 10), (20_000, 60, 30)  # documents, length, topics
 
 
 def _gibbs(corpus: Corpus, n_topics: int) -> Callable[[], Any]:
@@ -59,10 +62,10 @@ def _tomotopy(corpus: Corpus, n_topics: int) -> Callable[[], Any]:
     return lambda: model.train(SWEEPS, workers=1)
 
 
-def sweep_times() -> list[dict[str, Any]]:
+def sweep_times(shapes: Sequence[tuple[int, int, int]]) -> list[dict[str, Any]]:
     """Nanoseconds for each token and chain: the median of five turns, after one to warm up."""
     rows = []
-    for n_documents, length, n_topics in ((1000, 200, 10), (1000, 200, 30), (20_000, 60, 10), (20_000, 60, 30)):
+    for n_documents, length, n_topics in shapes:
         lengths, clusters = (
             np.tile([[length, 0], [0, length]], (n_documents // 2, 1)),
             np.arange(n_documents) // 2 % CLUSTERS,
@@ -94,37 +97,36 @@ def _seconds(run: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def whole_job(data: Path, peer: str) -> list[dict[str, Any]]:
+def whole_job(options: Namespace) -> list[dict[str, Any]]:
     """Seconds for each whole process on reviews-en-ja."""
+    (name,), peer = available(options, ["reviews-en-ja"]), options.peer_python
     with TemporaryDirectory() as folder:
-        table, environment = (
-            Path(folder) / "reviews.csv",
-            os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/compiled"},
-        )
-        draw(data, ten_tasks(data)["reviews-en-ja"], 0)[["language", "text"]].to_csv(table, index=False)
+        table, task = Path(folder) / "documents.csv", ten_tasks(options.data)[name]
+        draw(options.data, task, 0)[["language", "text"]].to_csv(table, index=False)
 
         def timed(*command: object) -> float:
-            return _seconds(
-                lambda: subprocess.run(list(map(str, command)), env=environment, check=True, capture_output=True)
-            )
+            return measure(command, options.cache or Path(folder) / "compiled")["seconds"]
 
-        cold, *warm = (
-            timed(sys.executable, "-m", "crosstopic", "match", table, "-o", f"{folder}/out") for _ in range(4)
-        )
-        encoder = timed(peer, "-m", "experiments.matching.encoder", table, 3, f"{folder}/out.csv")
+        runs = range(2 if options.quick else 4)
+        cold, *warm = (timed(*CROSSTOPIC, "match", table, "-o", f"{folder}/out") for _ in runs)
+        encoder = np.nan
+        if peer or installed(["encoder"]):
+            arguments = table, len(task.categories), f"{folder}/out.csv"
+            encoder = timed(peer or sys.executable, "-m", "experiments.matching.encoder", *arguments)
     return [{"encoder": encoder, "match_cold": cold, "match_warm": np.median(warm), "ratio": encoder / np.median(warm)}]
 
 
 def main() -> None:
-    arguments = parser(__doc__)
+    arguments = base_parser(__doc__)
     arguments.add_argument("--parts", nargs="+", choices=["sweeps", "job"], default=["sweeps", "job"])
-    arguments.add_argument("--peer-python", default=sys.executable, help="a Python that has sentence-transformers")
-    options = arguments.parse_args()
+    arguments.add_argument("--peer-python", help="a Python that has sentence-transformers, if this one has not")
+    options = parse(arguments)
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     if "sweeps" in options.parts:
-        write_table(sweep_times(), options.output, "speed-sweeps")
+        sweeps = partial(sweep_times, [(100, 20, 10)] if options.quick else SHAPES)
+        write_table(stage(options.stages, "speed-sweeps", sweeps), options.output, "speed-sweeps")
     if "job" in options.parts:
-        write_table(whole_job(options.data, options.peer_python), options.output, "speed-match")
+        write_table(stage(options.stages, "speed-match", partial(whole_job, options)), options.output, "speed-match")
 
 
 if __name__ == "__main__":

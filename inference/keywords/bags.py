@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords.rows import gathering, spans
-from crosstopic.models.views import Ints
+from crosstopic.inference.keywords.rows import gathering
+from crosstopic.models.views import Ints, spans
 
 FIELDS = ("title", "abstract", "authors")
 TITLE, ABSTRACT, AUTHORS = range(3)

@@ -23,6 +23,7 @@ from crosstopic.models.views import Floats, Ints, Views
 
 _LEAST_STEPS = 16  # a small collection is gone through several times in one epoch
 _MOST_VALIDATION = 3072
+_MOST_SHOWN = 3_000_000  # records, over all epochs
 LEAST_SHARED = 256  # a smaller batch takes longer to share among devices than to work through on one
 
 
@@ -75,10 +76,14 @@ class Epochs:
 
     @property
     def patience(self) -> Patience:
-        """About a hundred steps without gain. θ alone is a narrow channel, which takes longer to learn."""
+        """About a hundred steps without gain. θ alone is a narrow channel, which takes longer to learn.
+
+        A very large collection gets fewer epochs: with many near copies, its held-out records would go on gaining.
+        """
         steps = max(len(self.fitted) // self.corpus.batch_size, _LEAST_STEPS)
         epochs = 1 if steps > 100 else 2
-        return Patience(2 * epochs, 0.003, 60) if self.architecture.theta_only else Patience(epochs, 0.005, 30)
+        most = int(np.clip(_MOST_SHOWN // len(self.fitted), 3, 30))
+        return Patience(2 * epochs, 0.003, 2 * most) if self.architecture.theta_only else Patience(epochs, 0.005, most)
 
     def start(self) -> network.State:
         corpus, random = self.corpus, np.random.default_rng(self.seed)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from crosstopic.inference.chunks import on_all_cores
 from crosstopic.inference.keywords.bags import AUTHORS, Bags, random_parts
 from crosstopic.inference.keywords.evidence import Gatherer
 from crosstopic.inference.keywords.predictor import CHUNK
@@ -14,6 +15,7 @@ from crosstopic.models.evidence_scorer import Evidence
 from crosstopic.models.views import Bools, Ints
 
 _MOST_RESTRICTED, _MOST_FOREIGN = 3072, 1536
+_GROUP = 16 * CHUNK  # records between reports of progress
 
 
 def _foreign(bags: Bags, n_words: int, random: np.random.Generator) -> Bags:
@@ -42,13 +44,17 @@ def held_out_evidence(
     foreign = foreign.parts(random_parts(foreign.records, foreign.languages, 0.1, random))
     n_words = bags.words.shape[1] - keywords.shape[1]
     done, total = 0, len(everyone) + len(some) + len(few)
+
+    def gather(chunk: Bags, spelled: Bags, records: Ints) -> tuple[Evidence, Bools, Ints]:
+        shortlist, evidence, _ = gatherer(chunk, gatherer.predictor.encode(chunk), spelled)
+        right = (lookup(keywords, records[:, None], shortlist) > 0) & evidence.valid
+        halves = {name: getattr(evidence, name).astype(np.float16) for name in ("candidates", "pairs")}
+        return evidence._replace(**halves), right, records
+
     for version, records, hidden in ((bags, everyone, False), (restricted, some, False), (foreign, few, True)):
-        for start in range(0, len(records), CHUNK):
-            rows = np.arange(start, min(start + CHUNK, len(records)))
-            spelled = version.rows(rows)
-            chunk = _foreign(spelled, n_words, random) if hidden else spelled
-            shortlist, evidence, _ = gatherer(chunk, gatherer.predictor.encode(chunk), spelled)
-            right = (lookup(keywords, records[rows, None], shortlist) > 0) & evidence.valid
-            halves = {name: getattr(evidence, name).astype(np.float16) for name in ("candidates", "pairs")}
-            yield evidence._replace(**halves), right, records[rows]
-            report(done := done + len(rows), total)
+        for group in np.split(np.arange(len(records)), range(_GROUP, len(records), _GROUP)):
+            chunks = np.split(group, range(CHUNK, len(group), CHUNK))
+            spelled = list(map(version.rows, chunks))
+            shown = [_foreign(chunk, n_words, random) for chunk in spelled] if hidden else spelled
+            yield from on_all_cores(gather, shown, spelled, (records[rows] for rows in chunks))
+            report(done := done + len(group), total)

@@ -10,11 +10,10 @@ from crosstopic.inference.keywords.rows import (
     entry_rows,
     gathering,
     indicator,
-    spans,
     top_product,
     with_values,
 )
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, spans
 
 _BUCKETS = 1 << 16  # words are folded into this many, as character n-grams are
 _BLOCK = 32  # records whose buckets are laid out at once

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
+from crosstopic.inference.chunks import n_cores
 from crosstopic.models.views import Floats, Ints
 
 
@@ -81,7 +82,8 @@ def top_product(left: sparse.csr_array, right: sparse.csr_array, n: int) -> spar
         pair = sparse.csr_matrix(left), sparse.csr_matrix(right)
     if not (pair[0].nnz and pair[1].nnz):
         return sparse.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    return compact(sp_matmul_topn(*pair, n, threshold=0.0, sort=True))
+    threads = n_cores() if left.shape[0] > 2048 else None
+    return compact(sp_matmul_topn(*pair, n, threshold=0.0, sort=True, n_threads=threads))
 
 
 @lru_cache(8)
@@ -105,10 +107,3 @@ def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
     inside = (rows < matrix.shape[0]) & (columns < matrix.shape[1])
     values: Floats = matrix[(rows * inside).ravel(), (columns * inside).ravel()].reshape(rows.shape) * inside
     return values
-
-
-def spans(starts: Ints, chosen: Ints) -> tuple[Ints, Ints]:
-    """The members of the chosen groups, and each one's place in `chosen`. Group g is `starts[g] : starts[g + 1]`."""
-    lengths = starts[chosen + 1] - starts[chosen]
-    owners = np.repeat(np.arange(len(chosen)), lengths)
-    return np.arange(len(owners)) + (starts[chosen] - np.cumsum(lengths) + lengths)[owners], owners

@@ -7,12 +7,14 @@ likelihood is therefore divided by the square root of the length.
 import numpy as np
 from scipy import sparse
 
+from crosstopic.inference.chunks import in_chunks, on_all_cores
 from crosstopic.inference.matching.topics import Topics
 from crosstopic.models.views import Floats, Views
 
 CALIBRATION = 1.7  # log odds for each unit of the scorer
 MODEL_WEIGHT = 0.1
 LONG = 5000  # tokens
+_SPAN = 1 << 18  # entries that are damped at a time
 
 
 def damped(views: Views, *, text: bool) -> Views:
@@ -21,15 +23,19 @@ def damped(views: Views, *, text: bool) -> Views:
     In text, a word counts once more each time that its count doubles. A document that is both long and far longer than
     most is scaled down, so that it cannot be a topic by itself.
     """
-    counts = sparse.csr_array((views.counts.data.copy(), views.counts.indices, views.counts.indptr), views.counts.shape)
-    if text:
-        counts.data = np.frexp(counts.data.astype(np.float32))[1]
-    lengths = np.asarray(counts.sum(1, dtype=np.int64))
+    given, values = views.counts.data, np.empty_like(views.counts.data)
+
+    def fill(span: slice) -> None:
+        values[span] = np.frexp(given[span].astype(np.float32))[1] if text else given[span]
+
+    on_all_cores(fill, (slice(start, start + _SPAN) for start in range(0, len(given), _SPAN)))
+    counts = sparse.csr_array((values, views.counts.indices, views.counts.indptr), views.counts.shape)
+    lengths = (whole := Views(counts, views.sizes)).lengths
     longest = np.clip(20 * np.median(lengths), LONG, 20 * LONG)
-    for row in np.flatnonzero(lengths > longest):
+    for row in (long := np.flatnonzero(lengths > longest)):
         entries = counts.data[counts.indptr[row] : counts.indptr[row + 1]]
         entries[:] = np.diff(np.floor(np.cumsum(entries, dtype=float) * longest / lengths[row]), prepend=0)
-    return Views(counts, views.sizes)
+    return Views(counts, views.sizes) if len(long) else whole
 
 
 def powers(views: Views) -> Floats:
@@ -39,7 +45,8 @@ def powers(views: Views) -> Floats:
 
 def log_likelihoods(views: Views, topics: Topics) -> Floats:
     """Document × cluster: log p(words | θ, φ), with the topics summed out."""
-    return np.asarray(views.counts @ np.log(topics.word_probabilities), np.float32)
+    logs = np.log(topics.word_probabilities)
+    return np.vstack(in_chunks(lambda rows: views.counts[rows] @ logs, views.n_documents), dtype=np.float32)
 
 
 def pooled(scores: Floats, views: Views, topics: Topics) -> Floats:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosstopic.inference.chunks import on_all_cores
 from crosstopic.inference.matching.alignment import families, ties
 from crosstopic.inference.matching.collection import Collection
 from crosstopic.inference.matching.confidence import Matches, Resampled, assess
@@ -91,11 +92,13 @@ def find_start(
     eligible = collection.filled(("embedding",)) & (True if eligible is None else eligible)
     samples = _samples(rng, collection, eligible, n_clusters or 0)
     weights = [np.zeros(0, np.float32)] * collection.n_languages
-    spaces: dict[int, Space] = {}
-    for language, rows in samples.items():
+
+    def space_of(language: int, rows: Ints) -> Space:
         part = collection.rows(rows)
         weights[language] = word_weights(counts := part.views.view(language))
-        spaces[language] = Space(rows, counts, part.features(language, weights[language]), part.shared())
+        return Space(rows, counts, part.features(language, weights[language]), part.shared())
+
+    spaces = dict(zip(samples, on_all_cores(space_of, samples, samples.values()), strict=True))
     strengths, listed = ties(rng, list(spaces.values())), list(spaces.values())
     kin = sorted(families(strengths), key=lambda some: -sum(len(listed[m].rows) for m in some))
     groups = [Family(rng, [listed[m] for m in some], strengths[np.ix_(some, some)], collection.known) for some in kin]

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array, lax
 from scipy import sparse
 
-from crosstopic.inference.chunks import in_chunks
+from crosstopic.inference.chunks import on_all_cores
 from crosstopic.inference.compiled import round_up
 from crosstopic.inference.matching.topics import Topics, topic_step, view_members
 from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, largest, mesh, spread
@@ -52,6 +52,12 @@ def _count_pieces(lengths: Ints) -> int:
     return int((-(-lengths // WIDTH)).sum())
 
 
+def _zeros(shape: tuple[int, ...], dtype: type) -> Ints:
+    """Zeros of four bytes each that start on a multiple of 64, which JAX's CPU backend uses without a copy."""
+    spare: Ints = np.zeros(np.prod(shape) + 16, dtype)
+    return spare[-spare.ctypes.data % 64 // 4 :][: np.prod(shape)].reshape(shape)
+
+
 def _cut(matrix: sparse.csr_array, into: Pieces, block: int) -> None:
     lengths = np.diff(matrix.indptr)
     pieces = -(-lengths // WIDTH)
@@ -75,15 +81,16 @@ def lay_out(views: Views, guide: Floats, power: Floats) -> Blocks:
     (most,) = largest(max(views.n_documents, 1))
     n_blocks = devices * -(-most // (BLOCK * devices))
     size = round_up(-(-most // n_blocks))
-    parts = [counts[block::n_blocks] for block in range(n_blocks)]
-    by_document, by_word = largest(
-        max(_count_pieces(np.diff(part.indptr)) for part in parts),
-        max(_count_pieces(np.bincount(part.indices)) for part in parts),
-    )
+
+    def needed(block: int) -> tuple[int, int]:
+        part = counts[block::n_blocks]
+        return _count_pieces(np.diff(part.indptr)), _count_pieces(np.bincount(part.indices))
+
+    by_document, by_word = largest(*np.max(on_all_cores(needed, range(n_blocks)), axis=0))
 
     def empty(n_pieces: int) -> Pieces:
         shape = n_blocks, round_up(n_pieces), WIDTH
-        return Pieces._make([np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.zeros(shape[:2], np.int32)])
+        return Pieces._make([_zeros(shape, np.int32), _zeros(shape, np.float32), _zeros(shape[:2], np.int32)])
 
     def dealt(values: Floats) -> Floats:
         padded = np.zeros((size * n_blocks, *values.shape[1:]), np.float32)
@@ -92,12 +99,11 @@ def lay_out(views: Views, guide: Floats, power: Floats) -> Blocks:
 
     blocks = Blocks._make([empty(by_document), empty(by_word), dealt(guide), dealt(power)])
 
-    def fill(chunk: Ints) -> None:
-        block = int(chunk[0])
-        _cut(parts[block], blocks.by_document, block)
-        _cut(parts[block].T.tocsr(), blocks.by_word, block)
+    def fill(block: int) -> None:
+        _cut(part := counts[block::n_blocks], blocks.by_document, block)
+        _cut(part.T.tocsr(), blocks.by_word, block)
 
-    in_chunks(fill, n_blocks, 1)
+    on_all_cores(fill, range(n_blocks))
     return spread(blocks)
 
 

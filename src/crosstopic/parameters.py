@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_random_state
 
 from crosstopic.errors import InputError
 from crosstopic.limits import LARGEST_COUNT
@@ -33,6 +32,8 @@ def check_number(
 def as_seed(random_state: Any) -> int:
     """A seed from any of scikit-learn's forms of `random_state`."""
     if random_state is None or isinstance(random_state, np.random.RandomState):
+        from sklearn.utils import check_random_state  # late, since the processes that tokenise need none of it
+
         return int(check_random_state(random_state).randint(2**31 - 1))
     check_number("random_state", random_state, Integral, 0, 2**32 - 2)
     return int(random_state)

@@ -6,10 +6,11 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TextIO, TypeVar
 from zipfile import BadZipFile, ZipFile
 
@@ -283,12 +284,21 @@ def joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([frame.assign(**{name: "" for name in columns if name not in frame}) for frame in frames])
 
 
-def _inert(value: Any) -> Any:
-    """A leading ' on text that a spreadsheet would run as a formula."""
-    return "'" + value if isinstance(value, str) and _FORMULA.match(value) else value
+def _written(column: pd.Series) -> list[Any]:
+    """A column's cells, with a leading ' on text that a spreadsheet would run as a formula."""
+    cells: list[Any] = column.to_numpy(object, na_value="").tolist()
+    if pd.api.types.is_float_dtype(column):
+        return [cell if cell == "" else f"{cell:.6g}" for cell in cells]
+    if pd.api.types.is_numeric_dtype(column):
+        return cells
+    formulas = set(filter(_FORMULA.match, map(str, set(cells))))
+    return ["'" + cell if cell in formulas else cell for cell in cells] if formulas else cells
 
 
 def write_csv(frame: pd.DataFrame, target: Path | TextIO, *, header: bool = True) -> None:
     """Write UTF-8 CSV in which users' text stays text."""
-    texts = {name: column.map(_inert) for name, column in frame.items() if not pd.api.types.is_numeric_dtype(column)}
-    frame.assign(**texts).to_csv(target, index=False, header=header, float_format="%.6g", lineterminator="\n")
+    with target.open("w", encoding="utf-8", newline="") if isinstance(target, Path) else nullcontext(target) as file:
+        rows = zip(*(_written(column) for _, column in frame.items()), strict=True)
+        # The writer quotes a lone \r only if its own lines end in one, so that is taken off afterwards.
+        lines = SimpleNamespace(write=lambda line: file.write(line[:-2] + "\n"))
+        csv.writer(lines).writerows(chain([frame.columns] * header, rows))

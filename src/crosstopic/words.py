@@ -6,17 +6,19 @@ import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import Stemmer
 import stopwordsiso
 from icu4py.breakers import WordBreaker
 from scipy import sparse
 
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Ints, spans
 
 UNDETERMINED = "und"  # BCP 47's tag, for texts and labels that come with no language
 
@@ -30,6 +32,12 @@ _ELISION = re.compile(r"^(?:[cdjlmnst]|\w*qu|un|(?:d[ae]|a|ne|su)ll)'(?=[aeiouyh
 _LONGEST = 64  # longer strings are hashes and encoded data
 
 Tokeniser = Callable[[str], Iterable[str]]
+
+
+def _starts(lengths: Ints) -> Ints:
+    """In 32 bits where they fit, or SciPy would copy the tokens to 64."""
+    starts: Ints = np.r_[0, np.cumsum(lengths)]
+    return starts.astype(np.int32) if starts[-1] < 2**31 else starts
 
 
 class Tokenised(NamedTuple):
@@ -48,8 +56,8 @@ class Tokenised(NamedTuple):
 
     def rows(self, texts: Ints) -> "Tokenised":
         """Some of the texts, over the same words."""
-        picked = sparse.csr_array((np.ones(len(self.tokens), bool), self.tokens, self.starts), self.shape)[texts]
-        return Tokenised(picked.indices, picked.indptr, self.words)
+        lengths = self.starts[texts + 1] - self.starts[texts]
+        return Tokenised(self.tokens[spans(self.starts, texts)[0]], _starts(lengths), self.words)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -63,7 +71,7 @@ def concatenate(parts: Iterable[Tokenised]) -> Tokenised:
     for part in parts:
         tokens.append(np.fromiter(map(words.__getitem__, part.words), np.int32)[part.tokens])
         lengths.append(np.diff(part.starts))
-    return Tokenised(np.concatenate(tokens), np.cumsum(np.concatenate([[0], *lengths])), list(words))
+    return Tokenised(np.concatenate(tokens), _starts(np.concatenate(lengths)), list(words))
 
 
 def language_key(name: str) -> str:
@@ -115,22 +123,34 @@ def _word(segment: str, turkic: bool) -> str:
     return word
 
 
+def _numbered(texts: Iterable[Iterable[str]], spell: Callable[[str], str]) -> Tokenised:
+    """Each text's segments as the words that they spell. Those that spell "" go."""
+    segments: defaultdict[str, int] = defaultdict(count().__next__)
+    found, ends = array("i"), [0]
+    for text in texts:
+        found.extend(map(segments.__getitem__, text))
+        ends.append(len(found))
+    words: defaultdict[str, int] = defaultdict(count().__next__, {"": -1})
+    tokens = np.array([words[spell(segment)] for segment in segments], np.int32)[np.asarray(found, np.int32)]
+    kept = np.flatnonzero(tokens >= 0)
+    return Tokenised(tokens[kept], np.searchsorted(kept, ends), list(words)[1:])
+
+
 def tokenise(texts: Iterable[str], language: str, tokeniser: Tokeniser | None = None) -> Tokenised:
     """Split texts of one language into lower-case words, by Unicode's rules. HTML tags and web addresses go.
 
     The user's own `tokeniser` replaces all that.
     """
-    segments: defaultdict[str, int] = defaultdict(count().__next__)
-    found, ends = array("i"), [0]
-    for text in texts:
-        found.extend(map(segments.__getitem__, tokeniser(text) if tokeniser else WordBreaker(_clean(text), "und")))
-        ends.append(len(found))
-    words: defaultdict[str, int] = defaultdict(count().__next__, {"": -1})
+    if tokeniser:
+        return _numbered(map(tokeniser, texts), str)
+    # No word spans a space, so the slow rules need to see each different run between spaces only once.
+    runs = pc.ascii_split_whitespace(pa.array(list(map(_clean, texts)), pa.large_string()))
+    numbered = pc.dictionary_encode(runs.flatten())
+    segments = iter(WordBreaker("\n".join([*numbered.dictionary.to_pylist(), ""]), "und"))
+    each = (iter(segments.__next__, "\n") for _ in range(len(numbered.dictionary)))
     turkic = primary_language(language) in ("tr", "az")
-    spelled = (str(segment) if tokeniser else _word(segment, turkic) for segment in segments)
-    tokens = np.array([words[word] for word in spelled], np.int32)[np.asarray(found, np.int32)]
-    kept = np.flatnonzero(tokens >= 0)
-    return Tokenised(tokens[kept], np.searchsorted(kept, ends), list(words)[1:])
+    tokens, starts, words = _numbered(each, partial(_word, turkic=turkic)).rows(numbered.indices.to_numpy())
+    return Tokenised(tokens, starts[runs.offsets.to_numpy()], words)
 
 
 def stems(words: Sequence[str], language: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The command line. Commands import the numerical libraries only when they run, so that `--help` is quick."""
 
+import ctypes
 import io
 import logging
 import os
@@ -22,8 +23,17 @@ for command in (demo.demo, *matching.COMMANDS, *keywords.COMMANDS, *models.COMMA
     app.command()(command)
 
 
+def keep_freed_memory() -> None:
+    """Have glibc reuse what is freed. It would hand back each step's buffers, which slows training by half."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, mmap_max, arena_max = -1, -4, -8  # their numbers in malloc.h
+        for option, value in ((trim_threshold, 1 << 30), (mmap_max, 0), (arena_max, 1)):
+            mallopt(option, value)
+
+
 def main() -> None:
     """Run a command. A mistake of the user's ends in one message and exit status 2."""
+    keep_freed_memory()
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("crosstopic") / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     if isinstance(sys.stdout, io.TextIOWrapper):

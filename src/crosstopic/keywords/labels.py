@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.inference.keywords.rows import compact, gathering
-from crosstopic.keywords.lexicon import AUTHORS, Passage, in_order, read_passages
+from crosstopic.keywords.lexicon import AUTHORS, Passage, for_each, in_order, read_passages
 from crosstopic.keywords.vocabulary import Vocabulary
 from crosstopic.models.views import Ints
 from crosstopic.words import UNDETERMINED, Tokenised, Tokeniser, primary_language, stems, tokenise
@@ -102,15 +102,14 @@ class Labels:
 
     def find(self, passages: Sequence[Passage]) -> list[sparse.csr_array]:
         """Texts × keywords: counts of labels in the text's language, counts of the others, and how early they come."""
-        blocks = []
-        for passage in passages:
-            if passage.language == AUTHORS or not self.texts:
-                blocks.append([sparse.csr_array((len(passage.rows), self.n_keywords), dtype=np.float32)] * 3)
-                continue
-            if passage.language not in self._phrases:
-                if len(self._phrases) >= 32:  # a service may be sent any number of language names
-                    self._phrases.clear()
-                self._phrases[passage.language] = self._trie(passage.language)
+        spoken = {passage.language for passage in passages} - {AUTHORS} if self.texts else set()
+        if len(self._phrases) >= 32:  # a service may be sent any number of language names
+            self._phrases = {name: trie for name, trie in self._phrases.items() if name in spoken}
+        self._phrases |= {name: self._trie(name) for name in spoken - self._phrases.keys()}
+
+        def in_passage(passage: Passage) -> list[sparse.csr_array]:
+            if passage.language not in spoken:
+                return [sparse.csr_array((len(passage.rows), self.n_keywords), dtype=np.float32)] * 3
             trie = self._phrases[passage.language]
             positions, nodes = self._occurrences(passage, trie)
             texts = np.searchsorted(passage.tokenised.starts, positions, "right") - 1
@@ -118,5 +117,7 @@ class Labels:
                 compact(sparse.coo_array((values, (texts, nodes)), (len(passage.rows), trie.own.shape[0])))
                 for values in (np.ones(len(nodes)), 1 / (1 + positions - passage.tokenised.starts[texts]))
             )
-            blocks.append([counts @ trie.own, counts @ trie.other, early @ (trie.own + trie.other)])
+            return [counts @ trie.own, counts @ trie.other, early @ (trie.own + trie.other)]
+
+        blocks = for_each(in_passage, passages)
         return [in_order(passages, [block[kind] for block in blocks], self.n_keywords) for kind in range(3)]

@@ -3,21 +3,24 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
 
+from crosstopic.inference.chunks import on_all_cores
 from crosstopic.inference.keywords.bags import FIELDS
 from crosstopic.inference.keywords.rows import compact, gathering, indicator
 from crosstopic.models.views import Floats, Ints
 from crosstopic.words import Tokenised, Tokeniser, stems, stop_words, tokenise
 
+T = TypeVar("T")
 AUTHORS = "authors"  # stands where a language would, for names
 GRAM_BUCKETS = 1 << 16
 _MOST_STEMS = 250_000
+_WORTH_THREADS = 2000  # texts
 _STOP_SHARE = 0.08  # of a language's texts; a listed stop word that is rarer may be a subject, as "computer" is
 
 
@@ -65,14 +68,22 @@ def _names(texts: Sequence[str]) -> Tokenised:
 def read_passages(texts: Sequence[str], languages: Sequence[str], tokeniser: Tokeniser | None = None) -> list[Passage]:
     """Tokenise and stem texts, language by language."""
     names = np.array(languages, object)
-    passages = []
-    for language in sorted(set(languages)):
+
+    def read(language: str) -> Passage:
         rows = np.flatnonzero(names == language)
         chosen = [texts[row] for row in rows.tolist()]
         tokenised = _names(chosen) if language == AUTHORS else tokenise(chosen, language, tokeniser)
         stemmed = tokenised.words if language == AUTHORS else stems(tokenised.words, language)
-        passages.append(Passage(language, rows, tokenised, stemmed, compact(tokenised.counts())))
-    return passages
+        return Passage(language, rows, tokenised, stemmed, compact(tokenised.counts()))
+
+    alone = tokeniser or len(texts) < _WORTH_THREADS  # the user's own code may not be fit for threads
+    return list(map(read, sorted(set(languages)))) if alone else on_all_cores(read, sorted(set(languages)))
+
+
+def for_each(function: Callable[[Passage], T], passages: Sequence[Passage]) -> list[T]:
+    """`map`, on all cores if the passages are large."""
+    large = sum(len(passage.rows) for passage in passages) >= _WORTH_THREADS
+    return on_all_cores(function, passages) if large else list(map(function, passages))
 
 
 def in_order(passages: Sequence[Passage], blocks: Sequence[sparse.csr_array], width: int) -> sparse.csr_array:
@@ -182,7 +193,7 @@ class Lexicon:
 
     def counts(self, passages: Sequence[Passage]) -> sparse.csr_array:
         """Texts × columns. A piece counts half."""
-        blocks = [passage.counts @ (self.whole(passage) + 0.5 * self.split(passage)) for passage in passages]
+        blocks = for_each(lambda passage: passage.counts @ (self.whole(passage) + 0.5 * self.split(passage)), passages)
         return in_order(passages, blocks, len(self.words))
 
     def stop_columns(self, usages: Iterable[Usage]) -> list[int]:

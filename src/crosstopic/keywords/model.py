@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse, special
 
 from crosstopic.errors import InputError
+from crosstopic.inference.chunks import on_all_cores
 from crosstopic.inference.keywords import decoding, scoring
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.batches import pad
@@ -125,9 +126,10 @@ class Model:
             bags = block.bags.rows(rows)
             yield rows, bags, self.predictor.encode(bags)
 
-    def rank(self, block: Block, excluded: Bools | None = None) -> Iterator[Ranking]:
+    def rank(self, block: Block, excluded: Bools | None = None) -> list[Ranking]:
         """Each record's candidates, chunk by chunk. A record with no known word, author or label has none."""
-        for rows, bags, encoded in self.chunks(block):
+
+        def of_chunk(rows: Ints, bags: Bags, encoded: Encoded) -> Ranking:
             keywords, scores, neighbours = self._weigh(bags, encoded) if self.scorer else self._decode(encoded)
             usable = np.diff(bags.merged(bags.words).indptr) > 0
             found = np.diff(bags.merged(bags.labelled).indptr) > 0
@@ -137,7 +139,10 @@ class Model:
                 scores *= ~excluded[keywords[: len(rows)]]
             order = np.argsort(-scores, 1, kind="stable")
             keywords = np.take_along_axis(keywords[: len(rows)], order, 1)
-            yield Ranking(rows, keywords, np.take_along_axis(scores, order, 1), encoded, neighbours)
+            return Ranking(rows, keywords, np.take_along_axis(scores, order, 1), encoded, neighbours)
+
+        first, *others = self.chunks(block)  # the first builds and compiles what all need
+        return [of_chunk(*first), *on_all_cores(of_chunk, *zip(*others, strict=True))]
 
     def _weigh(self, bags: Bags, encoded: Encoded) -> tuple[Ints, Floats, sparse.csr_array | None]:
         assert self.scorer

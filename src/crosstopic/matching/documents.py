@@ -16,7 +16,7 @@ from scipy import sparse
 from crosstopic.errors import InputError
 from crosstopic.limits import LARGEST_COUNT, check_languages
 from crosstopic.matching.sources import Columns, place, refuse, source_rows
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, spans
 from crosstopic.parameters import are_counts, count_matrix, is_matrix
 from crosstopic.words import UNDETERMINED, Tokenised, Tokeniser, concatenate, spell_languages, tokenise
 
@@ -63,9 +63,8 @@ class Documents:
         return sparse.csr_array((amounts, self.content.tokens, self.content.starts), self.content.shape)
 
     def rows(self, rows: Ints) -> "Documents":
-        picked = self.entries[rows]
-        content = Tokenised(picked.indices, picked.indptr, self.content.words)
-        amounts = None if self.amounts is None else picked.data
+        content = self.content.rows(rows)
+        amounts = None if self.amounts is None else self.amounts[spans(self.content.starts, rows)[0]]
         return Documents(
             self.table.iloc[rows].reset_index(drop=True), content, amounts, self.vectors[rows], self.widths
         )

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic.errors import InputError
-from crosstopic.inference.chunks import in_chunks
+from crosstopic.inference.chunks import in_chunks, on_all_cores
 from crosstopic.inference.matching.collection import Collection
 from crosstopic.inference.matching.refinement import Known
 from crosstopic.matching.cleaning import Bags, LanguageCheck, find_boilerplate, make_bags
@@ -119,22 +119,22 @@ class Encoder:
         split = np.split(codes, np.cumsum([len(bags.hollow) for bags in chunks])[:-1])
         # Each language gets its own copy of the list of words, so that one product maps a whole chunk.
         used = np.zeros(len(names) * len(words), bool)
-        placed = [
-            b.counts.indices + np.repeat(c * len(words), np.diff(b.counts.indptr))
-            for b, c in zip(chunks, split, strict=True)
-        ]
-        for columns in placed:
-            used[columns] = True
+
+        def placed(bags: Bags, languages: Ints) -> sparse.csr_array:
+            raw = bags.counts
+            columns = raw.indices + np.repeat(languages * len(words), np.diff(raw.indptr))
+            return sparse.csr_array((raw.data, columns, raw.indptr), (raw.shape[0], len(used)))
+
+        on_all_cores(lambda *chunk: used.put(placed(*chunk).indices, True), chunks, split)
         each = zip(names, used.reshape(len(names), -1), strict=True)
         mapping = sparse.vstack([self.lexicon.mapping(words, np.flatnonzero(some), name) for name, some in each], "csr")
 
-        def mapped(chunk: Ints) -> sparse.csr_array:
-            raw = chunks[chunk[0]].counts
-            counts = sparse.csr_array((raw.data, placed[chunk[0]], raw.indptr), (raw.shape[0], len(used))) @ mapping
-            counts.data[counts.indices >= first_shared] = 1
+        def mapped(bags: Bags, languages: Ints) -> sparse.csr_array:
+            counts = placed(bags, languages) @ mapping
+            np.copyto(counts.data, 1, where=counts.indices >= first_shared)
             return sparse.csr_array((counts.data, *sparse.safely_cast_index_arrays(counts)), counts.shape)
 
-        return sparse.vstack(in_chunks(mapped, len(chunks), 1), "csr")
+        return sparse.vstack(on_all_cores(mapped, chunks, split), "csr")
 
     def encode(
         self, documents: Documents, known: Known | None = None, check: LanguageCheck | None = None

@@ -180,7 +180,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
 
     def predict(self, documents: Any) -> Ints:
         """Each document's likeliest cluster, or −1 if it has no known word."""
-        return np.concatenate([part["cluster"].to_numpy(np.int64, na_value=-1) for part in self.assign(documents)])
+        return np.concatenate([_likeliest(part) for _, part in self._placed(self._batches(documents))])
 
     def assign(self, documents: Any) -> Iterator[pd.DataFrame]:
         """Tables of `id, language, cluster, probability`, one for each batch of the documents."""

@@ -32,7 +32,7 @@ def to_saved(model: Model, parameters: dict[str, Any]) -> Saved:
         "parameters": parameters,
         "lexicon": vars(lexicon),
         "encoder": {"labels": encoder.labels, "n_links": encoder.n_links, "widths": encoder.widths},
-        "tables": {name: getattr(model, name).to_dict("list") for name in _TABLES},
+        "tables": {name: {key: cells.tolist() for key, cells in getattr(model, name).items()} for name in _TABLES},
         "views": model.views,
         "trace": list(model.trace),
         "summary": model.summary,
