@@ -73,7 +73,7 @@ def bertopic(table: pd.DataFrame, vectors: NDArray[np.float32], n_clusters: int 
         topics = model.reduce_topics(texts, n_clusters + (-1 in topics)).topics_  # it counts the outliers as a topic
     if min(topics) < 0 <= max(topics):
         topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors, threshold=-1)
-    return np.maximum(topics, 0)
+    return np.array(topics, np.int64).clip(0)
 
 
 if __name__ == "__main__":

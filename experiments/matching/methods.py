@@ -91,7 +91,11 @@ class Trial:
 
 def paper_matcher(trial: Trial, n_clusters: int | str = "dp") -> ClusterMatcher:
     """One chain of Algorithm 1, or with a number of clusters its variant without the Dirichlet process."""
-    settings = {"n_topics": trial.n_topics, "gamma": trial.changes.get("gamma"), "n_sweeps": trial.n_sweeps}
+    settings: dict[str, Any] = {
+        "n_topics": trial.n_topics,
+        "gamma": trial.changes.get("gamma"),
+        "n_sweeps": trial.n_sweeps,
+    }
     matcher = ClusterMatcher(n_clusters, method="paper", n_chains=1, random_state=trial.seed, **settings)
     return matcher.fit(dict(zip(trial.bags, trial.counts, strict=True)))
 
@@ -161,7 +165,7 @@ METHODS: dict[str, Callable[[Trial], Result]] = {
     "MMLVM": partial(_once, cluster=_mmlvm),
     "Shared-LDA": partial(_twice, prepare=_shared_lda),
     "Mix-KS": partial(_twice, prepare=lambda trial: partial(mix_ks.fit, trial.rng, trial.counts)),
-    "Random": partial(_twice, prepare=lambda trial: partial(trial.rng.integers, size=len(trial.table))),
+    "Random": partial(_twice, prepare=lambda trial: lambda n: trial.rng.integers(n, size=len(trial.table))),
     "one cluster": partial(_once, cluster=lambda trial: np.zeros(len(trial.table), int)),
     "blind, not told": partial(_ours, blind=True, method="variational"),
     "blind": partial(_ours, told=True, blind=True, method="variational"),

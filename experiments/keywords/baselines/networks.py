@@ -60,14 +60,14 @@ class ProdLDA(JMVAE):
 
 def kumaraswamy(a: Array, b: Array, u: Array) -> Array:
     """The log of v = (1 − u^(1/b))^(1/a), which is a draw if u is uniform."""
-    return jnp.log(-jnp.expm1(jnp.log(u) / b)) / a
+    return jax.nn.log1mexp(-jnp.log(u) / b) / a
 
 
 def kumaraswamy_divergence(a: Array, b: Array, concentration: float, u: Array) -> Array:
     """KL from Beta(1, α₀). E log(1 − v) is a mean over the first axis of `u`, since its series is off for small b."""
-    rest = jnp.log(-jnp.expm1(jnp.minimum(kumaraswamy(a, b, u), -1e-30))).mean(0)
+    rest = jax.nn.log1mexp(jnp.maximum(-kumaraswamy(a, b, u), 1e-30)).mean(0)
     own = (1 - 1 / a) * (-np.euler_gamma - digamma(b) - 1 / b) + jnp.log(a * b) - (b - 1) / b
-    return own - np.log(concentration) - (concentration - 1) * rest
+    return own - jnp.log(concentration) - (concentration - 1) * rest
 
 
 class SBVAE(JMVAE):

@@ -73,8 +73,8 @@ def lda(train: Bagged, n_topics: int, seed: int) -> Fitted:
 def labelled(train: Bagged, n_topics: int, seed: int, *, partly: bool) -> Fitted:
     """A topic for each keyword, which only its records may use. PLDA adds a tenth of `n_topics` that all may."""
     settings = {"latent_topics": max(n_topics // 10, 1)} if partly else {}
-    bags = _numbered(train.merged()), _numbered(train.keywords)
-    model = _tomotopy("PLDAModel" if partly else "LLDAModel", *bags, LABELLED_SWEEPS, seed=seed, **settings)
+    tokens, labels = _numbered(train.merged()), _numbered(train.keywords)
+    model = _tomotopy("PLDAModel" if partly else "LLDAModel", tokens, labels, LABELLED_SWEEPS, seed=seed, **settings)
     (theta, words), keywords = _estimates(model, len(train.words)), list(map(int, model.topic_label_dict))
     sizes = np.asarray(model.get_count_by_topics(), np.float32)
 
@@ -93,7 +93,9 @@ def _mallet(bags: list[sparse.csr_array], n_topics: int, seed: int) -> tuple[pd.
     with TemporaryDirectory() as folder:
 
         def run(*arguments: object) -> None:
-            subprocess.run(["mallet", *map(str, arguments)], cwd=folder, check=True, capture_output=True)
+            ran = subprocess.run(["mallet", *map(str, arguments)], cwd=folder, capture_output=True, text=True)
+            if ran.returncode:
+                raise RuntimeError(f"MALLET failed: {(ran.stderr + ran.stdout)[-1000:]}")
 
         for language, counts in enumerate(bags):
             lines = (f"{number} - {' '.join(words)}\n" for number, words in enumerate(_numbered(counts)))

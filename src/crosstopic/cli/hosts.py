@@ -28,13 +28,13 @@ def _bind_collectives(coordinator: str) -> None:
     JAX has no setting for it, and would take whichever address the host's name has.
     """
     from jax._src import distributed, xla_bridge
-    from jax._src.lib import _jax
+    from jaxlib import _jax
 
     host, _, port = coordinator.rpartition(":")
     family, *_, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_DGRAM)[0]
     with socket.socket(family, socket.SOCK_DGRAM) as probe:
         probe.connect(address)  # chooses a route, and sends nothing
-        collectives = _jax.make_gloo_tcp_collectives(distributed.global_state.client, probe.getsockname()[0])  # type: ignore[arg-type]
+        collectives = _jax.make_gloo_tcp_collectives(distributed.global_state.client, probe.getsockname()[0])
     xla_bridge.register_backend_factory("cpu", partial(xla_bridge.make_cpu_client, collectives), fail_quietly=False)
 
 

@@ -3,15 +3,23 @@
 from collections import defaultdict
 from dataclasses import replace
 from itertools import chain, count
+from typing import TypeVar
 
 import jax
 import numpy as np
+import pandas as pd
 
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.sharding import all_rows, all_sparse_rows, all_values
 from crosstopic.keywords.lexicon import Usage
 from crosstopic.keywords.records import Records, parts_table
 from crosstopic.models.views import Ints
+
+T = TypeVar("T")
+
+
+def _joined(own: list[T]) -> list[T]:
+    return list(chain(*all_values(own)))
 
 
 def _before(n_own: int) -> int:
@@ -25,14 +33,11 @@ def all_records(own: Records) -> Records:
         return own
     before, parts = _before(len(own)), own.parts
     ids = [str(before + at + 1) if own.numbered[at] else name for at, name in enumerate(own.ids)]
-    ids, keywords, places, languages = (
-        list(chain(*all_values(items))) for items in (ids, own.keywords, own.places, parts["language"].tolist())
-    )
     records, fields = all_rows(parts["record"].to_numpy() + before), all_rows(parts["field"].to_numpy())
     texts = np.full(len(records), None, object)
     texts[(records >= before) & (records < before + len(own))] = parts["text"].to_numpy()
-    table = parts_table(records, fields, languages, texts)
-    return Records(ids, table, keywords, places, all_rows(own.numbered), own.width)
+    table = parts_table(records, fields, _joined(parts["language"].tolist()), texts)
+    return Records(_joined(ids), table, _joined(own.keywords), _joined(own.places), all_rows(own.numbered), own.width)
 
 
 def own_records(records: Records) -> Ints:
@@ -46,9 +51,7 @@ def with_texts(records: Records) -> Records:
     own = np.flatnonzero(records.parts["text"].notna())
     for places, found in all_values((own.tolist(), texts[own].tolist())):
         texts[places] = found
-    return replace(
-        records, parts=parts_table(*(records.parts[name].to_numpy() for name in records.parts.columns[:3]), texts)
-    )
+    return replace(records, parts=records.parts.assign(text=pd.Series(texts, records.parts.index, object)))
 
 
 def all_usages(own: list[Usage]) -> list[Usage]:
@@ -56,7 +59,7 @@ def all_usages(own: list[Usage]) -> list[Usage]:
     if jax.process_count() == 1:
         return own
     sent = [(*usage[:3], usage.texts.tolist(), usage.sizes.tolist()) for usage in own]
-    received, usages = list(chain(*all_values(sent))), []
+    received, usages = _joined(sent), []
     for language in sorted({usage[0] for usage in received}):
         _, words, stems, texts, sizes = zip(*(usage for usage in received if usage[0] == language), strict=True)
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
