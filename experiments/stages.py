@@ -39,6 +39,8 @@ def parse(arguments: ArgumentParser, *, needs_data: bool = True) -> Namespace:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     if options.quick:
+        os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "true"  # optimising such small runs takes longer than they do
+        jax.config.update("jax_disable_most_optimizations", True)
         options.stages /= "quick" if options.data else "quick-embedded"
         options.data = sample.write(options.data, options.stages / "data")
     elif needs_data and not options.data:

@@ -122,5 +122,5 @@ def test_any_documents_among_ordinary_ones_are_written_out_or_refused_clearly(tm
 def test_any_text_survives_a_file(tmp_path_factory, texts):
     table, path = pd.DataFrame({"language": "en", "text": texts}), tmp_path_factory.mktemp("any") / "a.csv"
     table.to_csv(path, encoding="utf-8-sig", index=False, lineterminator="\r\n")
-    expected = [text.replace("\0", "\ufffd").strip() for text in texts]
+    expected = [text.replace("\0", "").strip() for text in texts]
     assert [text.strip() for text in read_table(path, [["text"]])["text"]] == expected

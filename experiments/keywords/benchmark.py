@@ -17,6 +17,8 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import jax
+
 from experiments.keywords.methods import METHODS, installed
 from experiments.keywords.stages import main_task, parser, stage_folder
 from experiments.keywords.tasks import score
@@ -54,23 +56,23 @@ def _suggest(name: str, options: Namespace, folder: Path) -> dict[str, float]:
     return score(ranked, list(dev["keywords"])) | {f"new_titles_{key}": value for key, value in unseen.items()} | speed
 
 
-def _quietly(log: Path) -> None:
+def _quietly(log: Path, cached: bool) -> None:
     """Omikuji writes its progress straight to the terminal."""
+    jax.config.update("jax_enable_compilation_cache", cached)
     with log.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
 
 
-def _alone(function: Callable[..., Any], log: Path, *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, get_context("spawn"), _quietly, (log,)) as pool:
-        return pool.submit(function, *arguments).result()
+def _alone(function: Callable[..., Any], log: Path, name: str, options: Namespace, folder: Path) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn"), _quietly, (log, options.quick)) as pool:
+        return pool.submit(function, name, options, folder).result()
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--peers", nargs="*", default=["bonsai"], choices=["bonsai", "parabel", "popular"])
     options = parse(arguments)
-    os.environ["JAX_ENABLE_COMPILATION_CACHE"] = str(options.quick)
     folder, rows = stage_folder(options), []
     folder.mkdir(parents=True, exist_ok=True)
     for name in installed(["crosstopic", *options.peers]):

@@ -17,6 +17,8 @@ def main() -> None:
     arguments.add_argument("--methods", nargs="+", default=list(METHODS), choices=list(METHODS))
     arguments.add_argument("--slow", action="store_true", help="also Bonsai on TIB")
     options = parse(arguments)
+    if options.quick:  # `comparison` has the paper's method
+        options.methods = [name for name in options.methods if name != "paper"]
     folder, methods, rows = stage_folder(options), installed(options.methods), []
     for name in [sample.NAME] if options.quick else options.tasks:
         task = TASKS[name](options.data, options.share)

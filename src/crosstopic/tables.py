@@ -29,7 +29,7 @@ Required = Sequence[Sequence[str]]
 BATCH = 20_000  # rows that are in memory at a time
 _HEADER_ROWS = 100  # how far down a header may be
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")  # a signed number is none
-_UNWRITABLE = re.compile("[\0\ud800-\udfff]")  # such as the half of an emoji that is left of a text cut short
+_SURROGATE = re.compile("[\ud800-\udfff]")  # such as the half of an emoji that is left of a text cut short
 _SEPARATOR = re.compile(r"[,;\t|]")
 
 
@@ -47,7 +47,7 @@ def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
 def cell_text(value: Any) -> Any:
     """A cell as text: "" where it is missing, and 7 where a spreadsheet has 7.0. Lists and objects stay as they are."""
     if isinstance(value, str):
-        return _UNWRITABLE.sub("\ufffd", value)
+        return _SURROGATE.sub("\ufffd", value.replace("\0", ""))
     if isinstance(value, list | dict):
         return value
     if isinstance(value, np.ndarray | tuple | set):

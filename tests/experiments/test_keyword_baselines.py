@@ -1,6 +1,7 @@
 """The paper's preprocessing, and each model that it discusses, on planted data."""
 
 import shutil
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -16,9 +17,9 @@ from tests.planted import corpus
 
 @pytest.fixture(scope="module")
 def split():
-    """Four keywords, each with its own words in both languages. A few records have the wrong one."""
+    """Four pairs of keywords, each with its own words in both languages."""
     table = corpus({"aa": [40] * 4, "bb": [40] * 4}, shared=0)
-    keywords = [[(number + (row % 20 == 0)) % 4] for row, number in enumerate(table["category"])]
+    keywords = [[number, number + 4] for number in table["category"]]
     records = table.assign(title=table["text"].str[:89], abstract=table["text"], keywords=keywords)
     jax.config.update("jax_disable_most_optimizations", True)
     yield next(folds(preprocess(records, ["aa", "bb"], 2)))
@@ -48,7 +49,8 @@ def test_a_model_finds_the_planted_keywords_and_topics(method, split):
         pytest.skip("MALLET is not installed")
     model = METHODS[method](split[0], 12, 0)
     scores = measure(model, *split)
-    assert scores["ndcg@10"] > 0.95  # by chance, 0.64
+    best = model.predict(replace(split[1], keywords=0 * split[1].keywords))[1].argmax(1)
+    assert split[1].keywords[np.arange(len(best)), best].mean() > 0.95  # by chance, a quarter
     assert scores["ndcg@10_by_nearest"] > 0.95
     assert scores["coherence"] > 0.1
     np.testing.assert_allclose(model.theta.sum(1), 1, rtol=1e-3)

@@ -16,5 +16,5 @@ def _unquoted(cell: str) -> str:
 def tabbed_lines(text: str) -> Iterator[tuple[int, list[str]]]:
     """The number and the cells of each line that is not blank."""
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if any(cells := [_unquoted(cell.strip()) for cell in line.split("\t")]):
+        if any(cells := [_unquoted(cell.strip()) for cell in line.replace("\0", "").split("\t")]):
             yield number, cells

@@ -1,0 +1,78 @@
+"""The experiments by name, and the order in which to run them all."""
+
+import sys
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
+from importlib import import_module
+from multiprocessing import get_context
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from crosstopic.inference.chunks import n_cores
+from experiments.stages import base_parser, parse
+
+# The experiments of one lane share stages, so they follow one another. Lanes run side by side.
+LANES = [
+    {
+        "matching-comparison": "matching.comparison",
+        "matching-sensitivity": "matching.sensitivity",
+        "matching-examples": "matching.examples",
+        "matching-quality": "matching.quality",
+        "matching-scenarios": "matching.scenarios",
+        "matching-reliability": "matching.reliability",
+        "matching-supervision": "matching.supervision",
+    },
+    {
+        "keywords-comparison": "keywords.comparison",
+        "keywords-benchmark": "keywords.benchmark",
+        "keywords-inspection": "keywords.inspection",
+        "keywords-languages": "keywords.languages",
+        "keywords-ablation": "keywords.ablation",
+    },
+]
+# These go by the clock, so each has the machine to itself.
+TIMED = {
+    "matching-scale": "matching.scale",
+    "interfaces": "interfaces",
+    "matching-speed": "matching.speed",
+    "keywords-scale": "keywords.scale",
+    "service": "service",
+}
+EXPERIMENTS = {name: module for group in (*LANES, TIMED) for name, module in group.items()}
+
+
+def run(name: str, arguments: list[str]) -> None:
+    sys.argv = [f"python -m experiments {name}", *arguments]
+    import_module(f"experiments.{EXPERIMENTS.get(name, 'data.build')}").main()
+
+
+def _in_turn(names: list[str], arguments: list[str], logs: Path, threads: int | None) -> bool:
+    """Whether all succeeded. One that fails does not stop the rest."""
+    succeeded = []
+    for name in names:
+        with (log := logs / f"{name}.log").open("w", encoding="utf-8") as file, threadpool_limits(threads):
+            with redirect_stdout(file), redirect_stderr(file):
+                try:
+                    run(name, arguments)
+                    succeeded.append(name)
+                except Exception:
+                    traceback.print_exc()
+            print(f"{name}: {'done' if name in succeeded else 'FAILED'}. See {log}", flush=True)
+    return succeeded == names
+
+
+def run_all(arguments: list[str]) -> None:
+    sys.argv = ["python -m experiments all", *arguments]
+    options = parse(base_parser("Run every experiment."))
+    (logs := options.output / "logs").mkdir(parents=True, exist_ok=True)
+    lanes, timed = [list(lane) for lane in LANES], list(TIMED)
+    if options.quick:  # whose times mean nothing
+        lanes, timed = [lanes[0] + timed[:3], lanes[1] + timed[3:]], []
+    with ProcessPoolExecutor(n_cores(), get_context("spawn"), max_tasks_per_child=1) as pool:
+        start = partial(pool.submit, _in_turn, arguments=arguments, logs=logs)
+        succeeded = [lane.result() for lane in [start(names, threads=1) for names in lanes]]
+        succeeded += [start([name], threads=None).result() for name in timed]
+    sys.exit(not all(succeeded))
