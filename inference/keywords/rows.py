@@ -73,27 +73,31 @@ def _by_entry(matrix: sparse.csr_array) -> sparse.csr_matrix:
     )
 
 
+def _top_product(left: sparse.csr_matrix, right: sparse.csr_matrix, n: int) -> sparse.csr_matrix:
+    if not (left.nnz and right.nnz):
+        return sparse.csr_matrix((left.shape[0], right.shape[1]), dtype=np.float32)
+    threads = n_cores() if left.shape[0] > 2048 else None
+    return sp_matmul_topn(left, right, n, threshold=0.0, sort=True, n_threads=threads)
+
+
 def top_product(left: sparse.csr_array, right: sparse.csr_array, n: int) -> sparse.csr_array:
     """The n largest entries in each row of `left @ right`, largest first."""
     left, right = compact(left), compact(right)
     if 50 * left.nnz < right.shape[0]:  # the library copies all of `right`, of which a few records need little
-        pair = _by_entry(left), sparse.csr_matrix(right[left.indices])
-    else:
-        pair = sparse.csr_matrix(left), sparse.csr_matrix(right)
-    if not (pair[0].nnz and pair[1].nnz):
-        return sparse.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    threads = n_cores() if left.shape[0] > 2048 else None
-    return compact(sp_matmul_topn(*pair, n, threshold=0.0, sort=True, n_threads=threads))
+        return compact(_top_product(_by_entry(left), sparse.csr_matrix(right[left.indices]), n))
+    return compact(_top_product(sparse.csr_matrix(left), sparse.csr_matrix(right), n))
 
 
 @lru_cache(8)
-def _identity(size: int) -> sparse.csr_array:
-    return sparse.eye_array(size, format="csr", dtype=np.float32)
+def _identity(size: int) -> sparse.csr_matrix:
+    return sparse.identity(size, np.float32, "csr")
 
 
 def top(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
-    """The n largest entries in each row, largest first."""
-    return top_product(matrix, _identity(matrix.shape[1]), n)
+    """The n largest entries in each row, largest first. No row may have a column twice."""
+    matrix = compact(matrix)
+    best = _top_product(_identity(matrix.shape[0]), _by_entry(matrix), n)
+    return sparse.csr_array((best.data, matrix.indices[best.indices], best.indptr), matrix.shape)
 
 
 def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:

@@ -55,7 +55,8 @@ class ProdLDA(JMVAE):
         return jnp.exp(self._log_probabilities(theta, training=False))
 
     def topic_words(self) -> Array:
-        return jax.nn.softmax(self.product.kernel[...].T, 0)
+        """Those of a record that has one topic alone. Under batch norm, the weights' own sizes mean nothing."""
+        return self.word_probabilities(jnp.eye(self.architecture.n_topics)).T
 
 
 def kumaraswamy(a: Array, b: Array, u: Array) -> Array:
