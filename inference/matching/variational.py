@@ -92,12 +92,12 @@ def lay_out(views: Views, guide: Floats, power: Floats) -> Blocks:
         shape = n_blocks, round_up(n_pieces), WIDTH
         return Pieces._make([_zeros(shape, np.int32), _zeros(shape, np.float32), _zeros(shape[:2], np.int32)])
 
-    def dealt(values: Floats) -> Floats:
+    def in_blocks(values: Floats) -> Floats:
         padded = np.zeros((size * n_blocks, *values.shape[1:]), np.float32)
         padded[: len(values)] = values
         return padded.reshape(size, n_blocks, *values.shape[1:]).swapaxes(0, 1)
 
-    blocks = Blocks._make([empty(by_document), empty(by_word), dealt(guide), dealt(power)])
+    blocks = Blocks._make([empty(by_document), empty(by_word), in_blocks(guide), in_blocks(power)])
 
     def fill(block: int) -> None:
         _cut(part := counts[block::n_blocks], blocks.by_document, block)

@@ -67,7 +67,7 @@ def open_text(path: Path, most: float = float("inf")) -> Iterator[TextIO]:
             with io.TextIOWrapper(file, found["encoding"] or "utf-8", newline="") as text:
                 yield text
         except UnicodeError as error:
-            raise InputError(f"{path} is not text in one encoding ({error}). Save it as UTF-8.") from error
+            raise InputError(f"{path} is not text in one encoding ({error}). Save it as UTF-8, or as .xlsx.") from error
 
 
 def read_text(path: Path, most: int = LARGEST_FILE) -> str:

@@ -24,6 +24,7 @@ from crosstopic.limits import LARGEST_FILE, LONGEST_DOCUMENT
 T = TypeVar("T")
 Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number and cells
 # The columns that a table must have: any one of these groups. A name that ends in * is a prefix.
+# A group that holds another adds no demand, but tells a header from a title or a legend that only has the smaller.
 Required = Sequence[Sequence[str]]
 
 BATCH = 20_000  # rows that are in memory at a time
@@ -57,18 +58,20 @@ def cell_text(value: Any) -> Any:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _fits(names: Iterable[str], required: Required) -> bool:
+def _fit(names: Iterable[str], required: Required) -> int:
+    """One more than the size of the largest group that the names have all of, or 0 if there is none."""
     names = set(names)
 
     def present(column: str) -> bool:
         return any(name.startswith(column[:-1]) for name in names) if column.endswith("*") else column in names
 
-    return any(all(map(present, group)) for group in required)
+    return max((1 + len(group) for group in required if all(map(present, group))), default=0)
 
 
 def _no_header(source: object, required: Required, found: Iterable[object]) -> InputError:
-    wanted = " or ".join(" and ".join(f"`{column}`" for column in group) for group in required)
-    seen = ", ".join(str(name)[:30] for name in list(found)[:12]) or "nothing"
+    least = [group for group in required if not any(set(other) < set(group) for other in required)]
+    wanted = " or ".join(" and ".join(f"`{column}`" for column in group) for group in least)
+    seen = ", ".join([str(name)[:30] for name in found if str(name)][:12]) or "nothing"
     return InputError(f"{source} has no column {wanted} (it starts with: {seen}). Add or rename the columns.")
 
 
@@ -85,7 +88,7 @@ def _cells(values: list[Any]) -> list[Any]:
 def tidy(frame: pd.DataFrame, source: object, required: Required = ((),)) -> pd.DataFrame:
     """A table with plain column names and text cells. Unnamed columns go."""
     names = [column_name(name) for name in frame.columns]
-    if not _fits(names, required):
+    if not _fit(names, required):
         raise _no_header(source, required, frame.columns)
     columns = {}
     for position, name in enumerate(names):
@@ -114,13 +117,14 @@ def as_frame(data: Any, source: str = "The table") -> pd.DataFrame:
 
 
 def _find_header(rows: Sequence[Sequence[Any]], required: Required) -> int | None:
-    """The first row that names the required columns, unless it is a row of data that happens to say `text`."""
+    """The first row that names the most required columns, unless it is a row of data that happens to say `text`."""
     filled = [[name for cell in row if (name := column_name(cell))] for row in rows]
-    for number, names in enumerate(filled):
-        if _fits(names, required):
-            like_data = any(name.isdecimal() or name.count(" ") > 2 for name in names)
-            return None if like_data and len(names) in map(len, filled[:number]) else number
-    return None
+    fits = [_fit(names, required) for names in filled]
+    if not any(fits):
+        return None
+    names = filled[number := fits.index(max(fits))]
+    like_data = max(fits) == 2 and any(name.isdecimal() or name.count(" ") > 2 for name in names)
+    return None if like_data and len(names) in map(len, filled[:number]) else number
 
 
 def _split(text: TextIO, path: Path, required: Required) -> Rows:
@@ -154,17 +158,17 @@ def _split(text: TextIO, path: Path, required: Required) -> Rows:
 def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFrame]:
     """The table whose header is the first of the rows. Cells under no name are left out.
 
-    Where a text with no quotes `spills` into the next cell, the first cell past the last name must be empty.
+    Where a text with no quotes `spills` into the next cell, a row longer than the header may have none such at its end.
     """
     named = next(rows)[1]
     width = max(place for place, name in enumerate(named, 1) if column_name(name))
     for batch in batches(rows):
         body = {}
         for number, cells in batch:
-            if spills and len(cells) > width and "".join([cells[width], *cells[len(named) :]]).strip():
+            if spills and len(cells) > len(named) and "".join(cells[width:]).strip():
                 raise InputError(
-                    f"{path}, line {number}: {len(cells)} cells under a header of {width}. "
-                    "Put quotes round any cell that contains the separator, or give the last column a name."
+                    f"{path}, line {number}: {len(cells)} cells under a header of {len(named)}. "
+                    "Put quotes round any cell that contains the separator."
                 )
             if len(cells) <= width or "".join(map(str, cells[:width])).strip():
                 body[number] = cells if len(cells) == width else [*cells[:width], *[""] * (width - len(cells))]
@@ -177,10 +181,13 @@ def _delimited(path: Path, required: Required) -> Iterator[pd.DataFrame]:
 
 
 def _filled_rows(sheet: Any) -> Rows:
+    from openpyxl.cell.cell import ERROR_CODES
+
     sheet.reset_dimensions()  # one stray cell far away would otherwise pad every row out to it
     for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-        if any(cell is not None and str(cell).strip() for cell in cells):
-            yield number, ["" if cell is None else cell for cell in cells]
+        row = ["" if cell is None or cell in ERROR_CODES else cell for cell in cells]  # such as a failed look-up's #N/A
+        if "".join(map(str, row)).strip():
+            yield number, row
 
 
 def _workbook(path: Path, required: Required) -> Iterator[pd.DataFrame]:
@@ -189,12 +196,14 @@ def _workbook(path: Path, required: Required) -> Iterator[pd.DataFrame]:
     with open_bytes(path) as file:
         check_unpacked(path, size := sum(member.file_size for member in ZipFile(file).infolist()))
         check_size(path, size, LARGEST_FILE)
-        tables, firsts = {}, list[Any]()
+        tables, fits, firsts = {}, {}, list[Any]()
         for sheet in load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets:
             head = list(islice(rows := _filled_rows(sheet), _HEADER_ROWS))
             firsts += [cell for _, cells in head[:1] for cell in cells]
             if (start := _find_header([cells for _, cells in head], required)) is not None:
                 tables[sheet.title] = chain(head[start:], rows)
+                fits[sheet.title] = _fit(map(column_name, head[start][1]), required)
+        tables = {name: rows for name, rows in tables.items() if fits[name] == max(fits.values())}
         if len(tables) > 1:
             raise InputError(
                 f"{path} has a table on each of the sheets {', '.join(tables)}. Save each as its own file."

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from secrets import token_hex
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
@@ -76,14 +77,14 @@ def staged_together(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".crosstopic.lock"):  # two runs into one folder take turns
         try:
-            scratch = Path(mkdtemp(prefix=_TOGETHER, dir=folder))
-            (scratch / "new").mkdir()
+            scratch = folder / f"{_TOGETHER}{token_hex(4)}"  # not a private one, since others may read through it
+            (scratch / "new").mkdir(parents=True)
             yield scratch / "new"
             moves = _moves(scratch, _on_disk(scratch / "new"))
             with ThreadPoolExecutor(1) as thread:  # which Ctrl-C does not reach
                 thread.submit(lambda: [source.replace(place) for source, place in moves]).result()
         finally:
-            linked = {path.readlink().parts[0] for path in folder.iterdir() if path.is_symlink()}
+            linked = {part for path in folder.iterdir() if path.is_symlink() for part in path.readlink().parts}
             for left in folder.glob(f"{_TOGETHER}*"):  # by this run, or by one that was killed
                 if left.name not in linked:
                     shutil.rmtree(left, ignore_errors=True)

@@ -157,7 +157,7 @@ def test_a_bad_vocabulary_is_named(tmp_path: Path, name: str, text: str, message
         read_vocabulary(_file(tmp_path, name, text))
 
 
-@pytest.mark.parametrize("title", ["Our subjects", "Our subjects\t", "Our subjects\tas of May"])
+@pytest.mark.parametrize("title", ["Our subjects", "Our subjects\t", "Subjects: May"])
 def test_a_title_above_a_list_of_subjects_is_no_keyword(tmp_path: Path, title: str) -> None:
     assert read_vocabulary(_file(tmp_path, "v.tsv", f"{title}\n\n<{A}>\tstars\n")).keywords == [A]
 

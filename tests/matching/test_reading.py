@@ -41,7 +41,8 @@ SAVED = {
     "windows.csv": csv(lineterminator="\r\n").encode("cp1252"),
     "blank rows.csv": ("\n" + csv() + ",,\n\n").encode(),
     "title.csv": ("My documents,,\n,,\n" + csv()).encode(),
-    "side note.csv": CLEAN.assign(a="", b=["", "a note", ""]).to_csv(index=False, header=[*CLEAN, "", ""]).encode(),
+    "side note.csv": CLEAN.assign(note=["", "a note", ""]).to_csv(index=False, header=[*CLEAN, ""]).encode(),
+    "labelled title.csv": ("Text,Spring catalogue\n" + csv()).encode(),
     "index.csv": csv(index=True).encode(),
     "capitals.CSV": csv(header=[" ID", "Language ", "TEXT"]).encode(),
     "packed.csv.gz": gzip.compress(csv().encode()),
@@ -65,6 +66,13 @@ def test_ids_and_texts_stay_the_text_that_they_are():
 
 def test_a_sheet_whose_table_starts_at_b3(tmp_path):
     CLEAN.to_excel(tmp_path / "a.xlsx", index=False, startrow=2, startcol=1)
+    assert read(tmp_path / "a.xlsx") == read(CLEAN)
+
+
+def test_a_workbook_with_a_legend_and_failed_formulas(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"column": ["text"], "meaning": ["The words"]}).to_excel(book, sheet_name="Legend", index=False)
+        pd.concat([CLEAN, CLEAN.map(lambda _: "#N/A")]).to_excel(book, sheet_name="Data", index=False)
     assert read(tmp_path / "a.xlsx") == read(CLEAN)
 
 
@@ -159,7 +167,7 @@ def test_batches_join_up(kind, tmp_path):
         ),
         ("a.csv", "language,text\nen,a\n,b\n", "row 3: the language is empty"),
         ("a.csv", "language,text\nen,one, two\n", "line 2: 3 cells under a header of 2"),
-        ("a.csv", "language,text,\nen,a,\nen,one, two\n", "line 3: 3 cells under a header of 2"),
+        ("a.csv", "language,text,\nen,a,\nen,one, two,\n", "line 3: 4 cells under a header of 3"),
         ("a.csv", 'language,text\nen,"open\nen,b\n', "line 2: unexpected end of data"),
         ("a.csv", "language,body\nen,a\n", "no column `text`"),
         ("a.csv", "id,type,body\n1,text,cats purr\n2,image,a cat\n", "no column `text`"),

@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import sys
+import warnings
 
 import typer
 from platformdirs import user_cache_path
@@ -34,6 +35,7 @@ def keep_freed_memory() -> None:
 def main() -> None:
     """Run a command. A mistake of the user's ends in one message and exit status 2."""
     keep_freed_memory()
+    warnings.filterwarnings("ignore", module="openpyxl")  # of what it would drop if it saved the workbook
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("crosstopic") / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     if isinstance(sys.stdout, io.TextIOWrapper):

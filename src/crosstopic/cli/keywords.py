@@ -11,6 +11,7 @@ import typer
 from crosstopic.cli import hosts
 from crosstopic.cli.terminal import print_table
 from crosstopic.errors import InputError
+from crosstopic.limits import MOST_TOPICS
 
 if TYPE_CHECKING:
     from crosstopic.keywords.recommender import KeywordRecommender
@@ -39,7 +40,9 @@ def train(
     output: Output,
     vocabulary: Annotated[Path | None, typer.Option(help="The keywords' labels, as CSV, TSV or SKOS.")] = None,
     min_records: Annotated[int, typer.Option(min=0, help="Leave out keywords that are on fewer records.")] = 0,
-    topics: Annotated[int | None, typer.Option(min=1, help="Default: by the number of records, up to 100.")] = None,
+    topics: Annotated[
+        int | None, typer.Option(min=1, max=MOST_TOPICS, help="Default: by the number of records.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
     method: Annotated[Method, typer.Option(help="paper: the published network, with no evidence.")] = Method.AUTO,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from an interrupted run's checkpoints.")] = False,

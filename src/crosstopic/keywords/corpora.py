@@ -14,7 +14,8 @@ from crosstopic.limits import LONGEST_DOCUMENT
 from crosstopic.tables import column_name, read_batches, tidy
 
 SOURCE_COLUMN = re.compile(r"(title|abstract|text|authors?)(?:_([a-z]{2,3}(?:[-_][a-z0-9]+)*))?")
-REQUIRED = [(name,) for field in ("title", "abstract", "text", "authors") for name in (field, f"{field}_*")]
+_SOURCES = [name for field in ("title", "abstract", "text", "authors") for name in (field, f"{field}_*")]
+REQUIRED = [(name, *more) for more in ((), ("keywords",), ("id",), ("language",)) for name in _SOURCES]
 
 
 def _has_header(path: Path) -> bool:

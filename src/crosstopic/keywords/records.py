@@ -203,6 +203,7 @@ def from_rows(rows: Iterable[Row], keywords: Iterable[Any] | None = None, first:
         for field, language, text in _parts(row):
             parts.append((len(ids), field, language, text))
             languages.add(language)
+        languages.discard(AUTHORS)
         check_languages(languages, place[0])
         known.append(_keywords(row.get(column, ""), spaced=column == "subject_uris"))
         numbered.append(not (name := row.get("id") or row.get("document_id")))

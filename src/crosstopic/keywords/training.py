@@ -85,6 +85,7 @@ def _select(records: Records, given: Vocabulary, min_records: int) -> tuple[Reco
     rare = f" that is on at least {min_records} records" if min_records > 1 else ""
     if len(usable) < 2:
         remedy = "Add records, or lower --min-records." if rare else "Add records."
+        remedy = remedy if counts or not has_text.any() else "Fill `keywords`, or put a .tsv or .key beside each text."
         raise InputError(
             f"Training needs at least 2 records with text and a keyword{rare}, but has {len(usable)}. {remedy}"
         )

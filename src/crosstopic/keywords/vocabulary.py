@@ -110,10 +110,9 @@ def _from_table(table: pd.DataFrame, source: object) -> Vocabulary:
 
 
 def _from_tsv(text: str, path: Path) -> Vocabulary:
-    """What stands above a list of URIs is its title."""
-    rows, lines = [], list(tabbed_lines(text))
-    listed = list(dropwhile(lambda line: not (any(map(URI.fullmatch, line[1])) or "://" in line[1][0]), lines))
-    for number, cells in listed if listed and all(URI.fullmatch(cells[0]) for _, cells in listed) else lines:
+    """A line of one cell above the list is its title."""
+    rows, lines = [], tabbed_lines(text)
+    for number, cells in dropwhile(lambda line: not (any(line[1][1:]) or re.search(r"[<:]\S", line[1][0])), lines):
         labelled = len(cells) > 1 and (cells[1] or URI.fullmatch(cells[0]))
         if not (cells[0] and labelled) or any(map(URI.fullmatch, cells[1:])):
             raise InputError(f"{path}, line {number} is not a URI, a tab and a label. Correct the line.")

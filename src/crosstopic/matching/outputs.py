@@ -33,4 +33,4 @@ def write_folder(matcher: ClusterMatcher, folder: Path) -> None:
         (scratch / "report.html").write_text(matcher.report(), "utf-8")
         matcher.save(scratch / "model.safetensors")
     (folder / CHECKPOINT).unlink(missing_ok=True)
-    log.info("Wrote %s. Open %s to read the result.", folder, folder / "report.html")
+    log.info("Open %s to read the result.", folder / "report.html")

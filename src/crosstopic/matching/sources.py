@@ -31,7 +31,8 @@ class Columns(NamedTuple):
 
     @property
     def required(self) -> list[list[str]]:
-        return [[column_name(self.text)], [column_name(self.id), "item"]]
+        text, language, name = map(column_name, self[:3])
+        return [[text], [name, "item"], [text, language], [text, name]]
 
 
 def place(row: Any) -> str:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from crosstopic.errors import InputError
 from crosstopic.service.projects import Keywords, Question
-from crosstopic.words import stop_words, tokenise
+from crosstopic.words import UNDETERMINED, stop_words, tokenise
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ def detect_language(asked: Detection) -> dict[str, Any]:
     """Each language's share of the text's stop words. `null` has it all if there are none."""
     for language in (language for language in asked.languages if not stop_words(language)):
         raise InputError(f"There is no list of stop words for {language!r}. Leave that language out.")
-    found = tokenise([asked.text[:20_000]], "und")
+    found = tokenise([asked.text[:20_000]], UNDETERMINED)
     listed = np.array([[word in stop_words(name) for word in found.words] for name in asked.languages], float)
     hits = (listed / np.maximum(listed.sum(0), 1))[:, found.tokens].sum(1)
     shares = [*(hits / max(hits.sum(), 1)).tolist(), float(not hits.any())]

@@ -19,10 +19,11 @@ from crosstopic.limits import LARGEST_REQUEST
 from crosstopic.report.pages import render
 from crosstopic.service import annif
 from crosstopic.service.projects import Clusters, open_models
+from crosstopic.words import UNDETERMINED
 
 
 class Text(BaseModel):
-    language: str = "und"
+    language: str = UNDETERMINED
     text: str | None = None
     items: dict[str, int] | None = None
     embedding: list[float] | None = None
