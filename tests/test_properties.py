@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -22,11 +22,17 @@ MOVES = {
     "swaps": jax.jit(swaps.swap_language),
 }
 ANY_TEXT = st.text(st.characters()) | st.text("=+-@'\"\\,;\t\r\n<>&\0\ud800\u202eİ猫é a")  # lone surrogates too
-IDS = st.lists(st.text(min_size=1).map(str.strip).filter(bool), min_size=40, max_size=40, unique=True)
+IDS = st.lists(
+    st.text(st.characters(codec="utf-8", min_codepoint=1), min_size=1).map(str.strip).filter(bool),
+    min_size=40,
+    max_size=40,
+    unique=True,
+)
 
 
 def seeded(n_examples):
-    return settings(derandomize=True, deadline=None, database=None, max_examples=n_examples)
+    """With no shrinking, which would fit hundreds of models."""
+    return settings(derandomize=True, deadline=None, database=None, max_examples=n_examples, phases=[Phase.generate])
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -13,15 +13,17 @@ from experiments.stages import parse, save_figure, write_table
 
 FIXED = (2, 3, 5, 10, 20)
 SWEPT_TASK = "news-en-ha"
-_COMPARED = [PAPER, "Shared-LDA", "Random"]
+_ALWAYS = [PAPER, "one cluster"]
+_BORROWING = ["Shared-LDA", "Random"]  # which take Algorithm 1's number of clusters
+_COMPARED = [*_ALWAYS, *_BORROWING]
 # For each setting its name, its values, the values of a quick run, and the methods that it bears on.
 SWEEPS: dict[str, tuple[str, tuple[float, ...], tuple[float, ...], list[str]]] = {
     "n_categories": ("categories, in 400 documents", (2, 3, 4, 5, 6), (4, 5), [*_COMPARED, "blind", "default"]),
     "per_category": ("documents of a category", (10, 25, 50, 100), (9, 10), [*_COMPARED, "blind", "default"]),
     "vocabulary": ("words", (500, 1000, 2000, 3000, 5000), (195, 200), _COMPARED),
-    "n_topics": ("topics K", (5, 10, 20, 30, 50), (5, 10), [PAPER]),
-    "gamma": ("concentration γ", (0.01, 0.1, 1, 10, 100), (0.5, 1), [PAPER]),
-    "n_sweeps": ("sweeps, which the paper does not vary", (50, 150, 500, 2000), (10, 20), [PAPER]),
+    "n_topics": ("topics K", (5, 10, 20, 30, 50), (5, 10), _ALWAYS),
+    "gamma": ("concentration γ", (0.01, 0.1, 1, 10, 100), (0.5, 1), _ALWAYS),
+    "n_sweeps": ("sweeps, which the paper does not vary", (50, 150, 500, 2000), (10, 20), _ALWAYS),
 }
 _MEASURES = {"f": "F", "seconds": "CPU seconds", "clusters": "clusters"}
 
@@ -63,9 +65,15 @@ def _figure_4(options: Namespace) -> None:
         for axes, (measure, label) in zip(column, _MEASURES.items(), strict=True):
             for method, line in table[table["setting"] == name].groupby("method", sort=False):
                 errors = line["f_error"] if measure == "f" else None
-                axes.errorbar(line["value"].map("{:g}".format), line[measure], errors, marker="o", label=method)
-            axes.set(xlabel=title, ylabel=label, ylim=(0, None))
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+                style: dict[str, Any] = {
+                    "marker": "o",
+                    "label": method,
+                    "color": f"C{list(table['method'].unique()).index(method)}",
+                }
+                if measure == "f" or (method != "one cluster" and not (measure == "clusters" and method in _BORROWING)):
+                    axes.errorbar(line["value"].map("{:g}".format), line[measure], errors, **style)
+            axes.set(xlabel=title, ylabel=label, ylim=(0, 1 if measure == "f" else None))
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     save_figure(figure, options.output, "matching-figure-4")
 
 

@@ -66,11 +66,10 @@ def gathering(groups: Ints, n_groups: int, weights: Any = 1.0) -> sparse.csr_arr
     return sparse.csr_array((values[kept], kept, starts), (n_groups, len(groups)))
 
 
-def _by_entry(matrix: sparse.csr_array) -> sparse.csr_matrix:
-    """The matrix with each entry in a column of its own."""
-    return sparse.csr_matrix(
-        (matrix.data, np.arange(matrix.nnz, dtype=np.int32), matrix.indptr), (matrix.shape[0], matrix.nnz)
-    )
+def _by_entry(matrix: sparse.csr_array, least: int = 0) -> sparse.csr_matrix:
+    """The matrix with each entry in a column of its own, and at `least` so many columns."""
+    arrays = matrix.data, np.arange(matrix.nnz, dtype=np.int32), matrix.indptr
+    return sparse.csr_matrix(arrays, (matrix.shape[0], max(matrix.nnz, least)))
 
 
 def _top_product(left: sparse.csr_matrix, right: sparse.csr_matrix, n: int) -> sparse.csr_matrix:
@@ -95,8 +94,9 @@ def _identity(size: int) -> sparse.csr_matrix:
 
 def top(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
     """The n largest entries in each row, largest first. No row may have a column twice."""
-    matrix = compact(matrix)
-    best = _top_product(_identity(matrix.shape[0]), _by_entry(matrix), n)
+    matrix, n = compact(matrix), min(n, matrix.shape[1])
+    # With fewer than n columns the library would break ties otherwise, so that a row depended on its batch.
+    best = _top_product(_identity(matrix.shape[0]), _by_entry(matrix, n), n)
     return sparse.csr_array((best.data, matrix.indices[best.indices], best.indptr), matrix.shape)
 
 
