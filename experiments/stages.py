@@ -48,10 +48,14 @@ def parse(arguments: ArgumentParser, *, needs_data: bool = True) -> Namespace:
     return options
 
 
+def finished(folder: Path, name: str) -> bool:
+    return (folder / f"{name}.json").exists()
+
+
 def stage(folder: Path, name: str, run: Callable[[], Any]) -> Any:
     """The result of `run`, which is kept as JSON, so that a script that was interrupted goes on where it stopped."""
     path = folder / f"{name}.json"
-    if not path.exists():
+    if not finished(folder, name):
         print(f"Running {name}", flush=True)
         result = json.dumps(run())
         with staged(folder) as scratch:

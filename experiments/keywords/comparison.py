@@ -5,7 +5,6 @@ import shutil
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from experiments.keywords.baselines import neural, sampled
 from experiments.keywords.baselines.networks import JMVAE, SBVAE, ProdLDA
 from experiments.keywords.protocol import FOLDS, TOP_WORDS, Bagged, Fitted, folds, measure, preprocess, spelled
 from experiments.keywords.tasks import read
-from experiments.stages import base_parser, parse, save_figure, stage, write_table
+from experiments.stages import base_parser, finished, parse, save_figure, stage, write_table
 
 PAPER = "JMVAE-RNN"
 
@@ -114,7 +113,7 @@ def main() -> None:
     arguments = base_parser(__doc__)
     arguments.add_argument("--corpora", nargs="+", default=["debian", "tib"], choices=["debian", "tib"])
     arguments.add_argument("--methods", nargs="+", default=list(METHODS), choices=list(METHODS))
-    arguments.add_argument("--folds", type=int, default=FOLDS, help="run only the first so many")
+    arguments.add_argument("--folds", type=int, default=FOLDS, help="run only the first so many. Finished ones count")
     options, rows, sizes = parse(arguments), [], []
     if "PLTM" in options.methods and not shutil.which("mallet"):
         print("Skipping PLTM: MALLET is not on the PATH.", flush=True)
@@ -125,11 +124,12 @@ def main() -> None:
         sizes.append(
             {"corpus": name, **dict(zip(("records", "keywords"), bagged.keywords.shape, strict=True)), **words}
         )
-        for fold, split in enumerate(islice(folds(bagged), 1 if options.quick else options.folds)):
+        for fold, split in enumerate(folds(bagged)):
             for method in options.methods:
-                run = partial(_run, method, *split, n_topics, fold)
-                found = stage(options.stages / "keywords", f"{name}_{method}_{fold}", run)
-                rows.append({"corpus": name, "method": method, "fold": fold} | found)
+                place = options.stages / "keywords", f"{name}_{method}_{fold}"
+                if fold < (1 if options.quick else options.folds) or finished(*place):
+                    found = stage(*place, partial(_run, method, *split, n_topics, fold))
+                    rows.append({"corpus": name, "method": method, "fold": fold} | found)
     write_table(pd.DataFrame(sizes).convert_dtypes(), options.output, "keywords-table-3")
     runs = pd.DataFrame(rows)
     groups = runs.drop(columns=["fold", "curves"]).groupby(["corpus", "method"], sort=False)
