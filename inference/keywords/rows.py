@@ -1,7 +1,8 @@
 """Operations on each row of a sparse matrix. A row's result never depends on the other rows."""
 
+from collections.abc import Callable
 from copy import copy
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from sparse_dot_topn import sp_matmul_topn
 
 from crosstopic.inference.chunks import n_cores
 from crosstopic.models.views import Floats, Ints
+
+MOST_RESERVED = 1 << 28  # the library reserves rows × n entries, and counts them in 32 bits
 
 
 def _like(matrix: Any, values: Any, indices: Any, starts: Any) -> sparse.csr_array:
@@ -79,9 +82,16 @@ def _top_product(left: sparse.csr_matrix, right: sparse.csr_matrix, n: int) -> s
     return sp_matmul_topn(left, right, n, threshold=0.0, sort=True, n_threads=threads)
 
 
+def _in_halves(function: Callable[[sparse.csr_array], sparse.csr_array], rows: sparse.csr_array) -> sparse.csr_array:
+    half = rows.shape[0] // 2
+    return compact(sparse.vstack([function(rows[:half]), function(rows[half:])], format="csr"))
+
+
 def top_product(left: sparse.csr_array, right: sparse.csr_array, n: int) -> sparse.csr_array:
     """The n largest entries in each row of `left @ right`, largest first."""
     left, right = compact(left), compact(right)
+    if left.shape[0] * n > MOST_RESERVED:
+        return _in_halves(partial(top_product, right=right, n=n), left)
     if 50 * left.nnz < right.shape[0]:  # the library copies all of `right`, of which a few records need little
         return compact(_top_product(_by_entry(left), sparse.csr_matrix(right[left.indices]), n))
     return compact(_top_product(sparse.csr_matrix(left), sparse.csr_matrix(right), n))
@@ -95,6 +105,8 @@ def _identity(size: int) -> sparse.csr_matrix:
 def top(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
     """The n largest entries in each row, largest first. No row may have a column twice."""
     matrix, n = compact(matrix), min(n, matrix.shape[1])
+    if matrix.shape[0] * n > MOST_RESERVED:
+        return _in_halves(partial(top, n=n), matrix)
     # With fewer than n columns the library would break ties otherwise, so that a row depended on its batch.
     best = _top_product(_identity(matrix.shape[0]), _by_entry(matrix, n), n)
     return sparse.csr_array((best.data, matrix.indices[best.indices], best.indptr), matrix.shape)

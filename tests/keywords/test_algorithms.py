@@ -118,3 +118,9 @@ def test_the_largest_entries_of_one_row_are_those_that_it_has_in_a_large_batch()
     alone, together = top(matrix[[7]], 9), top(matrix, 9)[[7]]
     np.testing.assert_array_equal(alone.indices, together.indices)
     np.testing.assert_array_equal(lookup(alone, np.array(0), np.arange(60)), together.toarray()[0])
+
+
+def test_the_largest_entries_of_millions_of_rows() -> None:
+    """Rows × n is past 2³¹."""
+    matrix = compact(sparse.eye_array(2_200_000))
+    assert (top(matrix, 1024) != matrix).nnz == 0
