@@ -4,7 +4,6 @@ import sys
 import traceback
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
-from functools import partial
 from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
@@ -72,7 +71,7 @@ def run_all(arguments: list[str]) -> None:
     if options.quick:  # whose times mean nothing
         lanes, timed = [lanes[0] + timed[:3], lanes[1] + timed[3:]], []
     with ProcessPoolExecutor(n_cores(), get_context("spawn"), max_tasks_per_child=1) as pool:
-        start = partial(pool.submit, _in_turn, arguments=arguments, logs=logs)
-        succeeded = [lane.result() for lane in [start(names, threads=1) for names in lanes]]
-        succeeded += [start([name], threads=None).result() for name in timed]
+        started = [pool.submit(_in_turn, names, arguments, logs, 1) for names in lanes]
+        succeeded = [lane.result() for lane in started]
+        succeeded += [pool.submit(_in_turn, [name], arguments, logs, None).result() for name in timed]
     sys.exit(not all(succeeded))
