@@ -25,9 +25,9 @@ def mesh() -> Mesh:
     return Mesh(np.array(jax.devices()), (AXIS,))
 
 
-def spread(tree: T, spec: PartitionSpec = SPLIT) -> T:
-    """Arrays over all devices, from this host's part of each, which is all of it if `spec` is `WHOLE`."""
-    sharding = NamedSharding(mesh(), spec)
+def spread(tree: T) -> T:
+    """Arrays split over all devices, from this host's part of each."""
+    sharding = NamedSharding(mesh(), SPLIT)
     placed: T = jax.tree.map(lambda part: jax.make_array_from_process_local_data(sharding, np.asarray(part)), tree)
     return placed
 

@@ -1,8 +1,7 @@
 """Operations on each row of a sparse matrix. A row's result never depends on the other rows."""
 
-from collections.abc import Callable
 from copy import copy
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -78,20 +77,16 @@ def _by_entry(matrix: sparse.csr_array, least: int = 0) -> sparse.csr_matrix:
 def _top_product(left: sparse.csr_matrix, right: sparse.csr_matrix, n: int) -> sparse.csr_matrix:
     if not (left.nnz and right.nnz):
         return sparse.csr_matrix((left.shape[0], right.shape[1]), dtype=np.float32)
+    if left.shape[0] > (most := max(MOST_RESERVED // n, 1)):
+        parts = [_top_product(left[at : at + most], right, n) for at in range(0, left.shape[0], most)]
+        return sparse.vstack(parts, format="csr")
     threads = n_cores() if left.shape[0] > 2048 else None
     return sp_matmul_topn(left, right, n, threshold=0.0, sort=True, n_threads=threads)
-
-
-def _in_halves(function: Callable[[sparse.csr_array], sparse.csr_array], rows: sparse.csr_array) -> sparse.csr_array:
-    half = rows.shape[0] // 2
-    return compact(sparse.vstack([function(rows[:half]), function(rows[half:])], format="csr"))
 
 
 def top_product(left: sparse.csr_array, right: sparse.csr_array, n: int) -> sparse.csr_array:
     """The n largest entries in each row of `left @ right`, largest first."""
     left, right = compact(left), compact(right)
-    if left.shape[0] * n > MOST_RESERVED:
-        return _in_halves(partial(top_product, right=right, n=n), left)
     if 50 * left.nnz < right.shape[0]:  # the library copies all of `right`, of which a few records need little
         return compact(_top_product(_by_entry(left), sparse.csr_matrix(right[left.indices]), n))
     return compact(_top_product(sparse.csr_matrix(left), sparse.csr_matrix(right), n))
@@ -105,11 +100,20 @@ def _identity(size: int) -> sparse.csr_matrix:
 def top(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
     """The n largest entries in each row, largest first. No row may have a column twice."""
     matrix, n = compact(matrix), min(n, matrix.shape[1])
-    if matrix.shape[0] * n > MOST_RESERVED:
-        return _in_halves(partial(top, n=n), matrix)
     # With fewer than n columns the library would break ties otherwise, so that a row depended on its batch.
     best = _top_product(_identity(matrix.shape[0]), _by_entry(matrix, n), n)
     return sparse.csr_array((best.data, matrix.indices[best.indices], best.indptr), matrix.shape)
+
+
+def trimmed(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
+    """The entries of `top`, in order of column. It is much quicker where few rows have more than n."""
+    long = np.diff(matrix.indptr) > n
+    kept = with_values(matrix, matrix.data * ~np.repeat(long, np.diff(matrix.indptr)))
+    kept.eliminate_zeros()
+    if long.any():
+        kept = compact(kept + gathering(np.flatnonzero(long), len(long)) @ top(matrix[long], n))
+    kept.sort_indices()
+    return kept
 
 
 def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.inference.chunks import in_chunks, on_all_cores
-from crosstopic.inference.matching.topics import Topics
+from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Views
 
 CALIBRATION = 1.7  # log odds for each unit of the scorer

@@ -47,12 +47,25 @@ def weigh(counts: sparse.csr_array, weights: Floats) -> sparse.csr_array:
     return weighted
 
 
-def _gram(features: sparse.csr_array) -> Floats:
-    """All inner products. The commonest words cost most in a sparse product, so they go through a dense one."""
-    common = np.bincount(features.indices, minlength=features.shape[1]) > features.shape[0] / 40
-    dense, rest = features[:, common].toarray(), features[:, ~common]
-    products: Floats = dense @ dense.T + (rest @ rest.T).toarray()
-    return products
+class Products:
+    """Inner products of the rows of two sparse matrices.
+
+    The commonest words cost most in a sparse product, so those in over a `share` of the rows go through a dense one.
+    """
+
+    def __init__(self, first: sparse.csr_array, second: sparse.csr_array, share: float) -> None:
+        shares = [np.bincount(side.indices, minlength=side.shape[1]) / side.shape[0] for side in (first, second)]
+        common = np.sqrt(shares[0] * shares[1]) > share
+        self.shape = first.shape[0], second.shape[0]
+        self._dense, self._rest = first[:, common].toarray(), first[:, ~common]
+        self._other_dense = (self._dense if second is first else second[:, common].toarray()).T
+        self._other_rest = second[:, ~common].T.tocsr()
+
+    def __getitem__(self, rows: Ints | slice) -> Floats:
+        """Some rows of the first × all of the second."""
+        products: Floats = self._dense[rows] @ self._other_dense
+        products += (self._rest[rows] @ self._other_rest).toarray()
+        return products
 
 
 def _centred(kernel: Floats) -> Floats:
@@ -106,7 +119,7 @@ class Space:
         self, rows: Ints, counts: sparse.csr_array, features: sparse.csr_array, shared: Sequence[Shared]
     ) -> None:
         self.rows, self.counts, self.features, self.shared = rows, counts, features, shared
-        kernel = _centred(_gram(features))
+        kernel = _centred(Products(features, features, 1 / 40)[:])
         diffused = _diffused(kernel)
         self.diffused, self._kernel = diffused is not None, kernel if diffused is None else diffused
         self._points = _components(self._kernel, 48)

@@ -1,29 +1,16 @@
 """Topics, given clusters. That needs only cluster × word counts, so it costs nothing more for more documents."""
 
-from typing import NamedTuple
-
 import jax
 import numpy as np
 from jax import Array, lax
 
 from crosstopic.inference.compiled import round_up
 from crosstopic.inference.matching.spaces import unit
+from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints, Views
 
 ALPHA, BETA = 0.1, 0.1  # where the user gives none, and they are not inferred
 TOLERANCE = 0.01  # nats for each held-out token that a topic must earn
-
-
-class Topics(NamedTuple):
-    """Point estimates, as in eqs. 9 and 10."""
-
-    theta: Array  # cluster × topic
-    phi: Array  # word × topic, normalised within each view
-
-    @property
-    def word_probabilities(self) -> Array:
-        """Word × cluster: Σ_k θ_ℓk φ_mkv, kept above 0."""
-        return self.phi @ self.theta.T + 1e-30
 
 
 def topic_step(topics: Topics, counts: Array, views: Array, alpha: Array, beta: Array) -> Topics:

@@ -15,8 +15,9 @@ from scipy import sparse
 
 from crosstopic.inference.chunks import on_all_cores
 from crosstopic.inference.compiled import round_up
-from crosstopic.inference.matching.topics import Topics, topic_step, view_members
-from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, largest, mesh, spread
+from crosstopic.inference.matching.topics import topic_step, view_members
+from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, dealt, largest, mesh, spread
+from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints, Views
 
 WIDTH = 16  # entries in each piece of a row
@@ -112,7 +113,7 @@ def init(views: Views, topics: Topics, alpha: float, beta: float) -> tuple[Topic
     n_words, n_topics = round_up(sum(views.sizes)), topics.theta.shape[1]
     phi = np.pad(topics.phi, [(0, n_words - len(topics.phi)), (0, 0)], constant_values=1)
     model = Model._make([view_members(views, n_words), np.full(n_topics, alpha, np.float32), np.float32(beta)])
-    return spread((Topics._make([topics.theta, phi]), model), WHOLE)
+    return dealt((Topics._make([topics.theta, phi]), model), WHOLE, AXIS)
 
 
 def _memberships(block: Blocks, log_words: Array) -> tuple[Array, Array]:

@@ -9,12 +9,13 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import ndcg_score
 
+from crosstopic.inference.keywords import rows
 from crosstopic.inference.keywords.bags import random_parts
 from crosstopic.inference.keywords.batches import Batcher, Examples
 from crosstopic.inference.keywords.decoding import beam_search
 from crosstopic.inference.keywords.loop import Patience, Run, until_no_gain
 from crosstopic.inference.keywords.metrics import coherence, ranking_scores, telling_words
-from crosstopic.inference.keywords.rows import compact, lookup, top, top_product
+from crosstopic.inference.keywords.rows import compact, lookup, top, top_product, trimmed
 from crosstopic.models.views import Views
 
 
@@ -46,6 +47,16 @@ def test_the_top_product_keeps_each_row_s_largest() -> None:
     found = top_product(compact(left), compact(right), 3)
     np.testing.assert_array_equal(found.indices.reshape(5, 3), np.argsort(-left @ right)[:, :3])
     assert lookup(found, np.array([0, 0]), np.array([found.indices[0], 99])).tolist() == [found.data[0], 0]
+
+
+def test_the_largest_entries_are_the_same_in_pieces_and_in_order_of_column(monkeypatch) -> None:
+    random = np.random.default_rng(0)
+    matrix = compact(random.random((30, 20)) * (random.random((30, 20)) < random.random((30, 1))))
+    expected = matrix.toarray() * (matrix.toarray() >= np.sort(matrix.toarray())[:, [-6]])
+    monkeypatch.setattr(rows, "MOST_RESERVED", 50)
+    for found in (top(matrix, 6), trimmed(matrix, 6)):
+        np.testing.assert_array_equal(found.toarray(), expected)
+    np.testing.assert_array_equal(found.indices, np.nonzero(expected)[1])
 
 
 def test_a_wide_beam_finds_the_best_set() -> None:

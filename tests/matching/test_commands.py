@@ -204,11 +204,21 @@ def test_a_seed_gives_one_result_whatever_the_hash_seed_and_the_cores(matcher, t
     pd.testing.assert_frame_equal(load(tmp_path).topics_, matcher.topics_)
 
 
-def test_help_imports_no_numerical_library():
-    script = "import sys, atexit; atexit.register(lambda: print(sorted({'jax', 'numpy'} & set(sys.modules))))"
+def imported(*arguments):
+    """A command's output, and which of the slow libraries it imported."""
+    script = "import sys, atexit; atexit.register(lambda: print(*sorted({'jax', 'numpy'} & set(sys.modules))))"
     script += "; import crosstopic.__main__"
-    lines = subprocess.run(
-        [sys.executable, "-c", script, "match", "--help"], capture_output=True, text=True, check=True
-    ).stdout
-    assert "--clusters" in lines
-    assert lines.endswith("[]\n")
+    ran = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+    return ran.stdout, ran.stdout.splitlines()[-1].split()
+
+
+def test_help_imports_no_numerical_library():
+    output, libraries = imported("match", "--help")
+    assert "--clusters" in output
+    assert not libraries
+
+
+def test_a_fitted_matcher_needs_no_jax(matcher, documents, tmp_path):
+    matcher.save(tmp_path / "model")
+    documents.to_csv(tmp_path / "new.csv")
+    assert imported("assign", tmp_path / "model", tmp_path / "new.csv")[1] == ["numpy"]

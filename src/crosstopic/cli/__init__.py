@@ -1,6 +1,8 @@
 """The command line. Commands import the numerical libraries only when they run, so that `--help` is quick."""
 
+import atexit
 import ctypes
+import gc
 import io
 import logging
 import os
@@ -35,6 +37,9 @@ def keep_freed_memory() -> None:
 def main() -> None:
     """Run a command. A mistake of the user's ends in one message and exit status 2."""
     keep_freed_memory()
+    # The libraries make millions of objects that last. The collector would go through them often, and again at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     warnings.filterwarnings("ignore", module="openpyxl")  # of what it would drop if it saved the workbook
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("crosstopic") / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -11,7 +11,15 @@ from scipy import sparse
 
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.label_bags import LabelBags
-from crosstopic.inference.keywords.rows import compact, gathering, indicator, scale_rows, top, unit_rows, with_values
+from crosstopic.inference.keywords.rows import (
+    compact,
+    gathering,
+    indicator,
+    scale_rows,
+    trimmed,
+    unit_rows,
+    with_values,
+)
 from crosstopic.inference.sharding import all_rows, all_values
 from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.lexicon import (
@@ -103,9 +111,8 @@ class Analyser:
         return compact(sparse.hstack([self.lexicon.counts(passages), labels], format="csr"))
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
-        weighted = top(with_values(counts, np.log1p(counts.data) * self.weights[counts.indices]), _MOST_WORDS)
-        weighted.sort_indices()
-        return unit_rows(weighted)
+        weighted = with_values(counts, np.log1p(counts.data) * self.weights[counts.indices])
+        return unit_rows(trimmed(weighted, _MOST_WORDS))
 
     def _source(self, field: int, language: str) -> int:
         """The source itself, else its field in the commonest language, else the commonest source."""

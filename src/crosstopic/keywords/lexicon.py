@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -65,6 +65,10 @@ def _names(texts: Sequence[str]) -> Tokenised:
     return Tokenised(np.array(tokens, np.int32), np.array(starts), list(words))
 
 
+def _mapped(function: Callable[[Any], T], items: Sequence[Any], n_texts: int) -> list[T]:
+    return on_all_cores(function, items) if n_texts >= _WORTH_THREADS else list(map(function, items))
+
+
 def read_passages(texts: Sequence[str], languages: Sequence[str], tokeniser: Tokeniser | None = None) -> list[Passage]:
     """Tokenise and stem texts, language by language."""
     names = np.array(languages, object)
@@ -76,14 +80,12 @@ def read_passages(texts: Sequence[str], languages: Sequence[str], tokeniser: Tok
         stemmed = tokenised.words if language == AUTHORS else stems(tokenised.words, language)
         return Passage(language, rows, tokenised, stemmed, compact(tokenised.counts()))
 
-    alone = tokeniser or len(texts) < _WORTH_THREADS  # the user's own code may not be fit for threads
-    return list(map(read, sorted(set(languages)))) if alone else on_all_cores(read, sorted(set(languages)))
+    return _mapped(read, sorted(set(languages)), 0 if tokeniser else len(texts))  # users' code may not suit threads
 
 
 def for_each(function: Callable[[Passage], T], passages: Sequence[Passage]) -> list[T]:
     """`map`, on all cores if the passages are large."""
-    large = sum(len(passage.rows) for passage in passages) >= _WORTH_THREADS
-    return on_all_cores(function, passages) if large else list(map(function, passages))
+    return _mapped(function, passages, sum(len(passage.rows) for passage in passages))
 
 
 def in_order(passages: Sequence[Passage], blocks: Sequence[sparse.csr_array], width: int) -> sparse.csr_array:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import jax.numpy as jnp
+import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 from numpy.typing import NDArray
@@ -99,8 +99,8 @@ class _Reader:
         return matrix
 
     def tree(self, name: str, shapes: Any) -> Any:
-        leaves = flatten_dict(shapes, sep=".").items()
-        return unflatten_dict({at: jnp.asarray(self.dense(f"{name}.{at}", leaf.shape)) for at, leaf in leaves}, sep=".")
+        leaves = {at: self.dense(f"{name}.{at}", leaf.shape) for at, leaf in flatten_dict(shapes, sep=".").items()}
+        return jax.device_put(unflatten_dict(leaves, sep="."))
 
 
 def _within(indices: Any, size: int) -> bool:
@@ -155,7 +155,7 @@ def from_arrays(details: dict[str, Any], arrays: Arrays) -> Model:
     )
     predictor = Predictor(
         architecture,
-        Weights({"table": jnp.asarray(table)}, dense, statistics),
+        Weights({"table": jax.device_put(table)}, dense, statistics),
         embedded,
         read.sparse("label_words", (len(keywords), n_words)),
         read.dense("keyword_counts", (n_counted,)),

@@ -1,47 +1,57 @@
 """What crosses languages once clusters are matched: the nearest documents, and likely translations of words."""
 
-from itertools import permutations
+from collections.abc import Iterator, Mapping
+from itertools import combinations, permutations
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from crosstopic.errors import InputError
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.neighbours import Points, document_points, nearest, word_points
+from crosstopic.inference.matching.neighbours import Found, Placed, nearest
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.model import Model
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Ints
+
+Side = tuple[NDArray[Any], sparse.csr_array]  # a language's documents or words, and their points
 
 LEAST_DOCUMENTS = 3  # a word in fewer has too little context to translate by
 MOST_WORDS = 5000
 
 
-def _placed(model: Model, documents: Documents) -> tuple[Collection, dict[str, tuple[Ints, Points]]]:
-    """For each language, the documents that can be placed, and their points."""
+def _placed(model: Model, documents: Documents) -> tuple[Collection, Placed, dict[str, Ints]]:
+    """The documents' views and places, and for each language those that could be placed."""
     collection = model.encoder.encode(documents)[0]
     probabilities = model.probabilities(collection)
     joint = model.scorer.points(collection) if model.scorer else np.zeros((len(documents), 0))
-    subject, shared = document_points(collection, joint, probabilities)
     groups = documents.table[probabilities.any(1)].groupby("language").groups
     if len(groups) < 2:
         raise InputError("This needs documents with usable words in two languages or more. Give both languages' files.")
-    return collection, {
-        name: (np.array(rows), (subject[rows], shared[np.array(rows)])) for name, rows in groups.items()
-    }
+    return collection, Placed(collection, joint, probabilities), {name: np.array(rows) for name, rows in groups.items()}
 
 
-def _pairs(sources: Ints, targets: Ints, found: tuple[Ints, Floats]) -> pd.DataFrame:
-    best, scores = found
-    ranks = np.tile(np.arange(1, best.shape[1] + 1), len(sources))
-    columns = {"source": np.repeat(sources, best.shape[1]), "rank": ranks, "target": targets[best.ravel()]}
-    return pd.DataFrame(columns | {"score": scores.ravel().astype(float)})
+def _pairs(sides: Mapping[str, Side], limit: int) -> Iterator[pd.DataFrame]:
+    """`source, rank, target, score, language, other_language`, from each language to each other one."""
+    found: dict[tuple[str, str], Found] = {}
+    with threadpool_limits(1, "blas"):  # the chunks already fill the cores
+        for a, b in combinations(sides, 2):
+            found[a, b], found[b, a] = nearest(sides[a][1], sides[b][1], limit)
+    for a, b in permutations(sides, 2):
+        best, scores = found[a, b]
+        ranks = np.tile(np.arange(1, best.shape[1] + 1), len(best))
+        columns = {"source": np.repeat(sides[a][0], best.shape[1]), "rank": ranks, "target": sides[b][0][best.ravel()]}
+        yield pd.DataFrame(columns | {"score": scores.ravel().astype(float), "language": a, "other_language": b})
 
 
 def nearest_documents(model: Model, documents: Documents, limit: int) -> pd.DataFrame:
     """`id, language, rank, other_id, other_language, score`: for each document, the nearest in each other language."""
-    sides = _placed(model, documents)[1].values()
-    parts = [_pairs(a[0], b[0], nearest(a[1], b[1], limit)) for a, b in permutations(sides, 2)]
-    pairs = pd.concat(parts).sort_values("source", kind="stable", ignore_index=True)
+    _, placed, groups = _placed(model, documents)
+    sides = {name: (rows, placed.points(rows)) for name, rows in groups.items()}
+    pairs = pd.concat(_pairs(sides, limit)).sort_values("source", kind="stable", ignore_index=True)
     own, other = (
         documents.table[["id", "language"]].iloc[pairs[end]].set_axis(pairs.index) for end in ("source", "target")
     )
@@ -50,20 +60,18 @@ def nearest_documents(model: Model, documents: Documents, limit: int) -> pd.Data
 
 def word_translations(model: Model, documents: Documents, limit: int) -> pd.DataFrame:
     """`word, language, rank, translation, other_language, score`, commonest words first."""
-    collection, placed = _placed(model, documents)
-    sides = {}
-    for language, (name, vocabulary) in enumerate(model.encoder.lexicon.own.items()):
-        if name in placed:
-            counts = collection.views.view(language)[placed[name][0]]
-            frequencies = (counts > 0).sum(0)
-            words = np.argsort(-frequencies, kind="stable")[: min(np.sum(frequencies >= LEAST_DOCUMENTS), MOST_WORDS)]
-            if len(words):
-                sides[name] = np.array(vocabulary.words, object)[words], word_points(counts[:, words], placed[name][1])
+    collection, placed, groups = _placed(model, documents)
+
+    def side(name: str) -> Side:
+        counts = collection.views.view(model.encoder.languages.index(name))[groups[name]]
+        frequencies = (counts > 0).sum(0)
+        words = np.argsort(-frequencies, kind="stable")[: min(np.sum(frequencies >= LEAST_DOCUMENTS), MOST_WORDS)]
+        spelled = np.array(model.encoder.lexicon.own[name].words, object)[words]
+        return spelled, placed.word_points(groups[name], counts[:, words])
+
+    sides = {name: found for name in model.encoder.languages if name in groups and len((found := side(name))[0])}
     if len(sides) < 2:
         raise InputError(f"Two languages need words that are in {LEAST_DOCUMENTS} documents. Give more documents.")
-    parts = [
-        _pairs(sides[a][0], sides[b][0], nearest(sides[a][1], sides[b][1], limit)).assign(language=a, other_language=b)
-        for a, b in permutations(sides, 2)
-    ]
-    table = pd.concat(parts, ignore_index=True).rename(columns={"source": "word", "target": "translation"})
+    table = pd.concat(_pairs(sides, limit), ignore_index=True)
+    table = table.rename(columns={"source": "word", "target": "translation"})
     return table[["word", "language", "rank", "translation", "other_language", "score"]]

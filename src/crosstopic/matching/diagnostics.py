@@ -1,15 +1,17 @@
 """Whether the chains have settled, by ArviZ, on quantities that do not depend on how clusters are numbered."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from crosstopic.inference.matching.chains import Draws
-from crosstopic.inference.matching.hyperparameters import Learned
 from crosstopic.models.views import Ints
+
+if TYPE_CHECKING:
+    from crosstopic.inference.matching.chains import Draws
+    from crosstopic.inference.matching.hyperparameters import Learned
 
 Trace = Mapping[str, NDArray[Any]]  # each array is chain × sweep, and then view or document
 
@@ -18,7 +20,7 @@ LEAST_ESS = 50
 _EXTRA_AXIS = {"beta": "view", "cluster": "document"}
 
 
-def summarise(draws: Draws, languages: Ints, learned: Learned) -> Trace:
+def summarise(draws: "Draws", languages: Ints, learned: "Learned") -> Trace:
     """What is followed of a block of sweeps."""
     sizes, n_languages = np.asarray(draws.cluster_sizes, float), int(languages.max()) + 1
     trace = {

@@ -17,11 +17,12 @@ from crosstopic.inference.matching.pooling import CALIBRATION, damped, pooled, p
 from crosstopic.inference.matching.scorer import Scorer
 from crosstopic.inference.matching.spaces import one_hot
 from crosstopic.inference.matching.starts import Start, find_start
-from crosstopic.inference.matching.topics import ALPHA, BETA, Topics, count_topics, fit_topics
+from crosstopic.inference.matching.topics import ALPHA, BETA, count_topics, fit_topics
 from crosstopic.inference.sharding import all_rows
 from crosstopic.matching import sampling, sweeping
 from crosstopic.matching.diagnostics import Trace, kept
 from crosstopic.matching.settings import Settings
+from crosstopic.models.topics import Topics
 from crosstopic.models.views import Bools, Floats, Ints, Views
 from crosstopic.progress import Report
 

@@ -10,9 +10,9 @@ from scipy.special import logsumexp, softmax
 from crosstopic.inference.matching.collection import Collection
 from crosstopic.inference.matching.pooling import damped, log_likelihoods, pooled
 from crosstopic.inference.matching.scorer import Scorer
-from crosstopic.inference.matching.topics import Topics
 from crosstopic.matching.diagnostics import Trace
 from crosstopic.matching.encoding import Encoder
+from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Views
 
 TOPIC_WORDS = 20

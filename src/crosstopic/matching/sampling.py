@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from crosstopic.errors import InputError
 from crosstopic.inference.matching import chains
+from crosstopic.inference.matching.hyperparameters import Learned
 from crosstopic.inference.matching.spaces import one_hot
 from crosstopic.inference.matching.state import State, Tokens, init, lay_out, make_priors, token_documents
-from crosstopic.inference.matching.topics import ALPHA, BETA, Topics, draw_topics
+from crosstopic.inference.matching.topics import ALPHA, BETA, draw_topics
 from crosstopic.matching.diagnostics import Trace, diagnose, summarise, verdict
 from crosstopic.matching.settings import Settings
 from crosstopic.models.clusters import topic_proportions, word_distributions
+from crosstopic.models.topics import Topics
 from crosstopic.models.views import Ints, Views
 from crosstopic.progress import Report
 
@@ -94,24 +96,22 @@ def sample(
         raise InputError("The chains would hold over a billion topics. Use fewer chains, or the method variational.")
     tokens = lay_out(views)
     state = _first_state(rng, views, tokens, origin, settings)
-    moves = chains.Moves(settings.learned, jumps=settings.process and not settings.paper)
+    learned = Learned(settings.alpha is None, settings.beta is None, settings.gamma is None)
+    moves = chains.Moves(learned, jumps=settings.process and not settings.paper)
     most, next_check = settings.n_sweeps or _budget(views, state, settings), LEAST_SWEEPS
     blocks: list[Trace] = []
     draws: list[NDArray[Any]] = []
 
-    def trace() -> Trace:
-        return {name: np.concatenate([block[name] for block in blocks], axis=1) for name in blocks[0]}
-
     report("Sampling", 0, most)
     for state, block in chains.run(int(rng.integers(2**31)), state, tokens, moves, most):  # noqa: B007, B020
-        blocks.append(summarise(block, languages, settings.learned))
+        blocks.append(summarise(block, languages, learned))
         draws.append(np.moveaxis(np.array(block.clusters[0 if settings.save_draws else -1 :]), -1, 0))
         report("Sampling", done := min(len(blocks) * chains.BLOCK, most), most)
-        if done >= next_check and not settings.n_sweeps:
-            next_check = int(done * 1.5)
-            if diagnose(trace(), names)["settled"]:
+        if done == most or (done >= next_check and not settings.n_sweeps):
+            whole = {name: np.concatenate([block[name] for block in blocks], axis=1) for name in blocks[0]}
+            next_check, diagnostics = int(done * 1.5), diagnose(whole, names)
+            if diagnostics["settled"]:
                 break
-    diagnostics = diagnose(whole := trace(), names)
     diagnostics["verdict"] = verdict(diagnostics, asked=bool(settings.n_sweeps))
     best = int(whole["log_joint"][:, -1].argmax())
     clusters = origin.aligned[0] if origin.aligned and origin.n_clusters else draws[-1][best, -1]

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import is_valid_linkage
 
 from crosstopic.inference.matching.scorer import Scorer
-from crosstopic.inference.matching.topics import Topics
 from crosstopic.matching.encoding import Encoder
 from crosstopic.matching.lexicon import Lexicon, Vocabulary
 from crosstopic.matching.model import Model
 from crosstopic.matching.supervision import Quantiser
+from crosstopic.models.topics import Topics
 from crosstopic.storage import Saved
 
 _TABLES = ("assignments", "clusters", "examples", "confusion")

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any, Self
 
 from crosstopic.errors import InputError
-from crosstopic.inference.matching.hyperparameters import Learned
 from crosstopic.limits import MOST_TOPICS
 from crosstopic.parameters import as_seed, check_choice, check_number
 
@@ -67,7 +66,3 @@ class Settings:
     def sampled(self) -> bool:
         """Whether only Gibbs chains can do what is asked."""
         return self.method in ("gibbs", "paper") or self.process or self.save_draws
-
-    @property
-    def learned(self) -> Learned:
-        return Learned(self.alpha is None, self.beta is None, self.gamma is None)

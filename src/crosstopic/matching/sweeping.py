@@ -9,10 +9,11 @@ import numpy as np
 
 from crosstopic.checkpoints import read_checkpoint, write_checkpoint
 from crosstopic.inference.matching import variational
-from crosstopic.inference.matching.topics import ALPHA, BETA, Topics
+from crosstopic.inference.matching.topics import ALPHA, BETA
 from crosstopic.inference.sharding import exchange
 from crosstopic.matching.diagnostics import Trace
 from crosstopic.matching.settings import Settings
+from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Views
 from crosstopic.progress import Report, log
 

@@ -14,7 +14,6 @@ from crosstopic.inference.matching.confidence import assess
 from crosstopic.inference.matching.refinement import Known
 from crosstopic.inference.matching.spaces import one_hot
 from crosstopic.inference.matching.starts import draw_samples
-from crosstopic.inference.matching.topics import Topics
 from crosstopic.inference.sharding import all_rows
 from crosstopic.limits import MOST_LABELS
 from crosstopic.matching import describing, fitting
@@ -27,6 +26,7 @@ from crosstopic.matching.lexicon import Analysis
 from crosstopic.matching.model import PLACING, Model
 from crosstopic.matching.settings import Settings
 from crosstopic.matching.supervision import link_groups, read_dictionary
+from crosstopic.models.topics import Topics
 from crosstopic.models.views import Bools, Ints
 from crosstopic.progress import Report, log
 from crosstopic.words import Tokeniser
