@@ -14,6 +14,9 @@ from crosstopic.models.views import Floats, Ints
 
 REPLICATES = 16
 RESAMPLED = 0.7  # the share of the documents that each replicate sees
+# Two languages' overlap falls as the count grows, which keeps single stories from becoming clusters. A language that
+# stands alone has no overlap, and is given one that falls by this much for each factor of e.
+_LONE_DECLINE = 0.15
 
 
 def rank_for(n_clusters: int) -> int:
@@ -98,7 +101,8 @@ def merit(families: Sequence[Family], n_clusters: int) -> Merit:
         parts = family.split(one_hot(consensus(partitions, n_clusters).argmax(1), n_clusters))
         foretold = np.average(list(map(predictability, family.spaces, parts)), weights=list(map(len, parts)))
         overlaps = [_balance(a.mean(0), b.mean(0)) for a, b in combinations(parts, 2)]
-        rows.append([agreements(partitions, n_clusters).mean(), foretold, np.mean(overlaps or [1])])
+        balance = np.mean(overlaps) if overlaps else 1 - _LONE_DECLINE * np.log(n_clusters)
+        rows.append([agreements(partitions, n_clusters).mean(), foretold, balance])
     return Merit(n_clusters, *np.average(rows, axis=0, weights=[len(family.rows) for family in families]).tolist())
 
 

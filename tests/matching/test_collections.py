@@ -30,15 +30,21 @@ def test_real_text_scores_twice_what_one_cluster_does(data, name):
     assert scores["f"] > 1.7 * scores["one_cluster_f"]
 
 
+def test_short_texts_of_one_language_are_grouped_by_subject_and_not_by_story(data):
+    table = draw(data, ten_tasks(data)["wikinews-en-pl"], 0).query("language == 'en'")
+    assert quick(table[["text", "language", "category"]]).n_clusters_ <= 10
+
+
 @pytest.mark.parametrize(
     "sizes",
     [
         {"aa": [40, 40], "bb": [40, 40]},
         {"aa": [15] * 32, "bb": [15] * 32},
+        {"aa": [15] * 32},
         {f"l{number}": [20] * 4 for number in range(10)},
         {"aa": [300, 100, 40, 20], "bb": [15, 20, 30, 60]},
     ],
-    ids=["two clusters", "32 clusters", "ten languages", "skewed"],
+    ids=["two clusters", "32 clusters", "32 in one language", "ten languages", "skewed"],
 )
 def test_planted_clusters_and_their_count_are_found(sizes):
     table = corpus(sizes)
