@@ -7,10 +7,12 @@ import zipfile
 
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from crosstopic import InputError, KeywordRecommender, limits
-from crosstopic.tables import read_table
+from crosstopic.reading import read_table
 
 MEMORY, SECONDS = 2 << 30, 60
 CAPPED = f"""
@@ -43,6 +45,11 @@ def parquet_bomb(path):
     table.to_parquet(path, compression="zstd", use_dictionary=False, row_group_size=10)
 
 
+def repeated_cell(path):
+    texts = pd.Categorical.from_codes([0] * 10_000, ["a" * (1 << 20)])
+    pq.write_table(pa.table({"text": texts}), path, store_schema=False)
+
+
 def long_cell(path):
     path.write_text('{"text": "' + "a" * (limits.LONGEST_DOCUMENT + 1) + '"}')
 
@@ -65,6 +72,7 @@ def long_document(path):
         ("train", "a.csv.gz", gzip_bomb, "unpacks to over"),
         ("match", "a.xlsx", workbook_bomb, "unpacks to over"),
         ("match", "a.parquet", parquet_bomb, "unpacks to over"),
+        ("train", "a.parquet", repeated_cell, "unpacks to over"),
         ("match", "a.jsonl", long_cell, "row 1: `text` has over 50,000,000 characters"),
         ("match", "en", long_document, "a.txt has over 50,000,000 bytes"),
         ("train", "a.json", lambda path: sparse_file(path, limits.LARGEST_FILE), "save it as CSV, JSON Lines"),

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from crosstopic import InputError, KeywordRecommender, load
+from crosstopic.csv_output import write_csv
 from crosstopic.inference.matching import gibbs, split_merge, swaps
 from crosstopic.inference.matching.state import init, lay_out, make_priors
 from crosstopic.models.views import Views
-from crosstopic.tables import read_table, write_csv
+from crosstopic.reading import read_table
 from tests.planted import corpus, quick
 
 MOVES = {

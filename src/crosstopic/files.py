@@ -6,9 +6,8 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, TextIO, cast
+from typing import TextIO, cast
 
 import chardet
 
@@ -39,7 +38,7 @@ def check_size(path: Path, size: int, most: float) -> None:
 
 
 @contextmanager
-def open_bytes(path: Path, most: float = float("inf")) -> Iterator[BinaryIO]:
+def open_bytes(path: Path, most: float = float("inf")) -> Iterator[io.BufferedReader]:
     """A file's content, unpacked if its name ends in `.gz`. It may have at `most` so many bytes."""
     packed = path.suffix.lower() == ".gz"
     try:
@@ -48,7 +47,7 @@ def open_bytes(path: Path, most: float = float("inf")) -> Iterator[BinaryIO]:
                 check_unpacked(path, file.tell())
             check_size(path, file.tell() if packed else path.stat().st_size, most)
             file.seek(0)
-            yield cast("BinaryIO", file)
+            yield cast("io.BufferedReader", file)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {reason}. Check the name and the file.") from error
@@ -58,10 +57,10 @@ def open_bytes(path: Path, most: float = float("inf")) -> Iterator[BinaryIO]:
 def open_text(path: Path, most: float = float("inf")) -> Iterator[TextIO]:
     """A file's text with its line ends as they are."""
     with open_bytes(path, most) as file:
-        # Plain ASCII says nothing of the encoding, and a large file may have nothing else for a long way.
-        chunks = enumerate(iter(lambda: file.read(_CHUNK) + file.readline(_CHUNK), b""))
-        telling = b"".join(islice((chunk for number, chunk in chunks if not number or not chunk.isascii()), 4))
-        found = chardet.detect(telling, max_bytes=max(len(telling), 1), compat_names=False, prefer_superset=True)
+        # chardet judges by the start of what it is given, and plain ASCII there would tell it nothing.
+        while (start := file.read(1024)).isascii() and file.peek(1):
+            pass
+        found = chardet.detect(start + file.read(_CHUNK), max_bytes=_CHUNK, compat_names=False, prefer_superset=True)
         file.seek(0)
         try:
             with io.TextIOWrapper(file, found["encoding"] or "utf-8", newline="") as text:

@@ -13,6 +13,11 @@ log = logging.getLogger("crosstopic")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
+def counted(number: int, noun: str) -> str:
+    """Such as "1 record" and "2 records"."""
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 @contextmanager
 def progress_bars(show: bool) -> Iterator[Report]:
     """A function `(stage, done, total)` that keeps a bar for each stage, or outside a terminal names it once."""

@@ -65,6 +65,11 @@ def test_a_folder_has_subjects_beside_its_texts(tmp_path: Path) -> None:
     assert (records.ids, records.keywords) == (["007", "b", "c"], [[A, B], ["fixed stars"], []])
 
 
+def test_a_record_whose_text_is_a_column_s_name_is_no_header(tmp_path: Path) -> None:
+    records = as_records(_file(tmp_path, "a.tsv", f"Abstract\t<{A}>\nMoon\t<{B}>\n"))
+    assert records.keywords == [[A], [B]]
+
+
 def test_annif_s_metadata_are_sources() -> None:
     record = {"document_id": "d", "text": "Body", "metadata": {"Title": "Head"}, "subjects": [{"label": "stars"}]}
     records = as_records([record])
@@ -157,7 +162,7 @@ def test_a_bad_vocabulary_is_named(tmp_path: Path, name: str, text: str, message
         read_vocabulary(_file(tmp_path, name, text))
 
 
-@pytest.mark.parametrize("title", ["Our subjects", "Our subjects\t", "Subjects: May"])
+@pytest.mark.parametrize("title", ["Our subjects", "Our subjects\t", "Subjects: May", "Our subjects\tMay 2024"])
 def test_a_title_above_a_list_of_subjects_is_no_keyword(tmp_path: Path, title: str) -> None:
     assert read_vocabulary(_file(tmp_path, "v.tsv", f"{title}\n\n<{A}>\tstars\n")).keywords == [A]
 

@@ -95,7 +95,7 @@ def test_any_source_is_enough(recommender: KeywordRecommender, record: Any, mess
 def test_an_empty_record_gets_no_suggestion(recommender: KeywordRecommender, messages: list[str]) -> None:
     records = [{"language": "en", "title": title} for title in ("", "  ", "the of and", "Jazz", "qqqzzz xxyyx")]
     assert set(recommender.suggest(records)["id"]) == {"4"}
-    assert messages == ["4 of 5 records have no word that the model knows, and get no suggestion."]
+    assert messages == ["There is no suggestion for 4 of 5 records, with no word that the model knows."]
     assert [bool(keywords) for keywords in recommender.predict(records)] == [False, False, False, True, False]
     assert recommender.suggest([]).empty
 

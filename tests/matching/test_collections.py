@@ -139,7 +139,7 @@ def test_documents_with_no_usable_word_keep_their_rows(documents, caplog):
     matcher = quick(pd.concat([odd[:2], documents, odd[2:]]))
     assert list(np.flatnonzero(matcher.labels_ < 0)) == [0, 1, 302, 303]
     assert list(matcher.assignments_["id"].iloc[[0, 1, -2, -1]]) == list("abcd")
-    assert "4 documents have no usable word" in caplog.text
+    assert "no cluster for 4 documents with no usable word" in caplog.text
 
 
 def test_one_language_is_plain_clustering(caplog):

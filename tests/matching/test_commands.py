@@ -137,7 +137,7 @@ def test_unseen_words_and_unseen_languages_are_told_of(command, folder, document
     _, output, messages = command("assign", folder, tmp_path / "new.csv")
     assert [line.split(",")[2] for line in output.splitlines()[1:]] == ["", "2"]
     assert "has no nl" in messages
-    assert "1 documents have no word" in messages
+    assert "no cluster for 1 document with no word" in messages
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,7 @@ SAVED = {
     "columns.json": CLEAN.to_json().encode(),
     "lines.jsonl.gz": gzip.compress(CLEAN.to_json(orient="records", lines=True).encode()),
     "table.parquet": CLEAN.to_parquet(),
+    "categories.parquet": CLEAN.assign(note=[None, "a", "a"]).astype("category").to_parquet(),
 }
 
 
@@ -87,6 +88,21 @@ def test_an_encoding_that_shows_only_after_megabytes(tmp_path):
         ("text\n" + ("wort " * 2000 + "\n") * 600 + "Größere Bären für Käufer\n").encode("cp1252")
     )
     assert read(tmp_path / "de.csv")[-1][2] == ["größere", "bären", "für", "käufer"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"), [("cp932", "猫が好きな音楽を聴いています。"), ("cp1251", "Большие медведи слушают музыку")]
+)
+def test_another_script_below_megabytes_of_english(encoding, text, tmp_path):
+    table = pd.DataFrame({"text": ["plain words " * 100] * 2000 + [text] * 20})
+    (tmp_path / "a.csv").write_bytes(table.to_csv().encode(encoding))
+    assert read(tmp_path / "a.csv")[-1][2] == read([text])[0][2]
+
+
+def test_a_note_left_of_a_table_is_no_document_and_a_date_is_an_id(tmp_path):
+    table = pd.DataFrame({"": ["", "Checked in May"], "id": [pd.Timestamp("2024-03-01"), None], "text": ["cats", None]})
+    table.to_excel(tmp_path / "en.xlsx", index=False)
+    assert read(tmp_path / "en.xlsx") == [("2024-03-01", "en", ["cats"])]
 
 
 def test_files_and_folders_named_for_their_languages(tmp_path):
@@ -171,7 +187,9 @@ def test_batches_join_up(kind, tmp_path):
         ("a.csv", 'language,text\nen,"open\nen,b\n', "line 2: unexpected end of data"),
         ("a.csv", "language,body\nen,a\n", "no column `text`"),
         ("a.csv", "id,type,body\n1,text,cats purr\n2,image,a cat\n", "no column `text`"),
-        ("a.csv", 'text\nfirst\n"open\nthird\n', "line 3: unexpected end of data"),
+        ("a.csv", 'text\nfirst\n"open\nthird\n', "line 3: a quotation runs on"),
+        ("a.csv", 'text\n"open\nsays "hello"\n', "line 2: a quotation runs on"),
+        ("a.tsv", 'id\ttext\n1\t"open\n2\tfive 5"\n', "line 2: a quotation runs on"),
         ("a.csv", "language,text\n", "no documents"),
         ("a.csv", "", "no column `text`"),
         ("a.csv", "id,item,count\n1,a,2\n1,b,-1\n", "row 3: the count is not a whole number"),

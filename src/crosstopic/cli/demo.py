@@ -17,7 +17,7 @@ def demo(
     import crosstopic
     from crosstopic.matching.outputs import check_folder, write_folder
     from crosstopic.matching.scores import match_scores
-    from crosstopic.tables import read_table
+    from crosstopic.reading import read_table
 
     check_folder(output, [])
     records = read_table(Path(crosstopic.__file__).parent / "sample" / "records.csv", [("title", "abstract")])

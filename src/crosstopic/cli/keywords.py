@@ -94,9 +94,9 @@ def suggest(
     """Suggest ranked keywords, as CSV on standard output."""
     if bool(inputs) == (text is not None):
         raise InputError("Give either files of records or --text.")
+    from crosstopic.csv_output import write_csv
     from crosstopic.keywords.corpora import read_keyword_list
     from crosstopic.keywords.records import record_batches
-    from crosstopic.tables import write_csv
 
     excluded = [*(exclude or []), *(read_keyword_list(exclude_file) if exclude_file else [])]
     recommender = _load(model)
@@ -122,7 +122,7 @@ def update(
     before = set(recommender.keywords_["keyword"])
     after = set(recommender.update_vocabulary(vocabulary).keywords_["keyword"])
     recommender.save(output)
-    log.info("Wrote %s: %d keywords added, %d retired.", output, len(after - before), len(before - after))
+    log.info("Wrote %s. Keywords added: %d. Retired: %d.", output, len(after - before), len(before - after))
 
 
 def show_evaluation(recommender: "KeywordRecommender", inputs: list[Path], as_json: bool) -> None:
@@ -142,7 +142,7 @@ def show_evaluation(recommender: "KeywordRecommender", inputs: list[Path], as_js
 def show_demo() -> None:
     """Train on most of the embedded sample, and explain the suggestions for one held-out record in each language."""
     import crosstopic
-    from crosstopic.tables import read_table
+    from crosstopic.reading import read_table
 
     sample = Path(crosstopic.__file__).parent / "sample"
     records = read_table(sample / "records.csv", [("keywords",)])

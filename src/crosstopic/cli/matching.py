@@ -60,18 +60,20 @@ def _load(path: Path, text: str | None, language: str | None, name: str | None) 
 
 def show_clusters(matcher: "ClusterMatcher") -> None:
     """Print each cluster's words side by side in every language, three languages to a table."""
+    from crosstopic.progress import counted
 
     def cell(part: Any) -> str:
         match = f"confidence {part.confidence:.2f}" if part.matched else "unmatched"
-        return f"{part.documents} documents" + f", {match}" * (len(languages) > 1) + f"\n{part.words}\n"
+        return counted(part.documents, "document") + f", {match}" * (len(languages) > 1) + f"\n{part.words}\n"
 
     table, languages = matcher.clusters_, matcher.languages_
     cells = {(part.cluster, part.language): cell(part) for part in table.itertuples()}
     names = {part.cluster: f"{part.cluster} {part.label}".strip() for part in table.itertuples()}
+    title = f"{counted(matcher.n_clusters_, 'cluster')} of {counted(len(matcher.labels_), 'document')}"
     for start in range(0, len(languages), 3):
         some = languages[start : start + 3]
         rows = [[name, *(cells.get((cluster, language), "") for language in some)] for cluster, name in names.items()]
-        print_table(f"{matcher.n_clusters_} clusters of {len(matcher.labels_)} documents", ["cluster", *some], rows)
+        print_table(title, ["cluster", *some], rows)
 
 
 def match(
@@ -148,7 +150,7 @@ def assign(
     id_column: IdColumn = None,
 ) -> None:
     """Give new documents their clusters, as CSV on standard output."""
-    from crosstopic.tables import write_csv
+    from crosstopic.csv_output import write_csv
 
     for number, table in enumerate(_load(model, text_column, language_column, id_column).assign(inputs)):
         write_csv(table, sys.stdout, header=not number)
@@ -163,7 +165,7 @@ def nearest(
     id_column: IdColumn = None,
 ) -> None:
     """Find each document's nearest in the other languages, as CSV on standard output."""
-    from crosstopic.tables import write_csv
+    from crosstopic.csv_output import write_csv
 
     write_csv(_load(model, text_column, language_column, id_column).nearest(inputs, limit), sys.stdout)
 
@@ -177,7 +179,7 @@ def translate(
     id_column: IdColumn = None,
 ) -> None:
     """List likely translations of the documents' words, as CSV on standard output."""
-    from crosstopic.tables import write_csv
+    from crosstopic.csv_output import write_csv
 
     write_csv(_load(model, text_column, language_column, id_column).translations(inputs, limit), sys.stdout)
 

@@ -2,27 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
 from crosstopic.errors import InputError
-from crosstopic.files import file_format, open_text, read_text, text_files
-from crosstopic.keywords.lines import URI, tabbed_lines
+from crosstopic.files import file_format, read_text, text_files
+from crosstopic.headers import URI, has_header
+from crosstopic.keywords.lines import tabbed_lines
 from crosstopic.limits import LONGEST_DOCUMENT
-from crosstopic.tables import column_name, read_batches, tidy
+from crosstopic.reading import read_batches
+from crosstopic.tables import tidy
 
 SOURCE_COLUMN = re.compile(r"(title|abstract|text|authors?)(?:_([a-z]{2,3}(?:[-_][a-z0-9]+)*))?")
 _SOURCES = [name for field in ("title", "abstract", "text", "authors") for name in (field, f"{field}_*")]
 REQUIRED = [(name, *more) for more in ((), ("keywords",), ("id",), ("language",)) for name in _SOURCES]
-
-
-def _has_header(path: Path) -> bool:
-    with open_text(path) as text:
-        lines = list(islice(text, 100))
-    cells = (cell for line in lines for cell in re.split("\t" if "\t" in line else "[,;|]", line))
-    return any(SOURCE_COLUMN.fullmatch(column_name(cell.strip().strip('"'))) for cell in cells)
 
 
 def _annif_tsv(text: str, path: Path) -> pd.DataFrame:
@@ -59,7 +53,7 @@ def corpus_batches(path: Path) -> Iterator[pd.DataFrame]:
     """A file or folder as tables of text cells, indexed by where each row is found. Annif's own forms are one table."""
     if path.is_dir():
         yield _folder(path)
-    elif file_format(path) in (".tsv", ".txt") and not _has_header(path):
+    elif file_format(path) in (".tsv", ".txt") and not has_header(path, REQUIRED):
         yield tidy(_annif_tsv(read_text(path), path), path)
     else:
         yield from read_batches(path, REQUIRED)

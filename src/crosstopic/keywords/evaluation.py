@@ -13,7 +13,7 @@ from crosstopic.keywords.model import Model
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.training import keyword_matrix
 from crosstopic.models.views import Bools, Floats, Ints
-from crosstopic.progress import log
+from crosstopic.progress import counted, log
 
 CUTOFFS = (1, 3, 5, 10)
 FREQUENT = 50  # a keyword on more training records than this is frequent, as in the paper's section 5.1
@@ -54,7 +54,7 @@ def evaluate(model: Model, records: Records) -> dict[str, Any]:
     """Scores overall, by language, and for frequent and rare keywords. A keyword that the model lacks is missed."""
     if len(labelled := np.flatnonzero([bool(names) for names in records.keywords])) < len(records):
         if len(labelled):
-            log.warning("%d records have no keywords, and are not scored.", len(records) - len(labelled))
+            log.warning("Left out %s with no keywords.", counted(len(records) - len(labelled), "record"))
         records = records.rows(labelled)
     if not len(records):
         raise InputError("No record has keywords, so there is nothing to score against. Fill the `keywords` column.")

@@ -1,10 +1,7 @@
 """Annif's files with no header: a line for each item, and tabs between its cells."""
 
 import io
-import re
 from collections.abc import Iterator
-
-URI = re.compile(r"<[a-z][a-z0-9+.-]*:[^<>\s]+>", re.I)
 
 
 def _unquoted(cell: str) -> str:

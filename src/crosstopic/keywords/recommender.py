@@ -23,7 +23,7 @@ from crosstopic.keywords.vocabulary import keyword_name, read_vocabulary
 from crosstopic.limits import MOST_TOPICS
 from crosstopic.models.views import Bools, Floats
 from crosstopic.parameters import as_seed, check_choice, check_number, check_tokeniser
-from crosstopic.progress import log, progress_bars
+from crosstopic.progress import counted, log, progress_bars
 from crosstopic.report.notebooks import Shown, check_language, to_pyldavis
 from crosstopic.storage import Saved, write_model
 from crosstopic.words import Tokeniser, language_key
@@ -170,7 +170,9 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
                 yield block, ranking
         if empty:
             log.warning(
-                "%d of %d records have no word that the model knows, and get no suggestion.", empty, len(records)
+                "There is no suggestion for %d of %s, with no word that the model knows.",
+                empty,
+                counted(len(records), "record"),
             )
 
     def suggest(

@@ -42,7 +42,7 @@ from crosstopic.limits import check_keywords
 from crosstopic.models.evidence_scorer import Evidence
 from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.models.views import Bools, Ints, Views
-from crosstopic.progress import Report, log
+from crosstopic.progress import Report, counted, log
 from crosstopic.words import UNDETERMINED, Tokeniser, stop_words
 
 _FOLDS = 5
@@ -90,7 +90,7 @@ def _select(records: Records, given: Vocabulary, min_records: int) -> tuple[Reco
             f"Training needs at least 2 records with text and a keyword{rare}, but has {len(usable)}. {remedy}"
         )
     if len(usable) < len(records):
-        log.warning("%d records have no text or no keyword%s, and are left out.", len(records) - len(usable), rare)
+        log.warning("Left out %s with no text or no keyword%s.", counted(len(records) - len(usable), "record"), rare)
     allowed = np.arange(len(vocabulary.keywords)) < (len(kept) if min_records else np.inf)
     return replace(records, keywords=known).rows(usable), vocabulary, allowed
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,11 @@ import pandas as pd
 
 from crosstopic.errors import InputError
 from crosstopic.files import file_format, open_bytes, read_text
-from crosstopic.keywords.lines import URI, tabbed_lines
+from crosstopic.headers import URI, has_header
+from crosstopic.keywords.lines import tabbed_lines
 from crosstopic.limits import LARGEST_FILE, check_keywords
-from crosstopic.tables import as_frame, column_name, read_table, tidy
+from crosstopic.reading import read_table
+from crosstopic.tables import as_frame, tidy
 from crosstopic.words import UNDETERMINED, language_key, without_variety
 
 _REQUIRED = [("uri", "label*")]
@@ -109,10 +110,17 @@ def _from_table(table: pd.DataFrame, source: object) -> Vocabulary:
     return _collect(rows)
 
 
+def _below_title(lines: list[tuple[int, list[str]]]) -> Iterable[tuple[int, list[str]]]:
+    """Lines of one cell above the list are its title. So are a few of any kind, above a list that is all URIs."""
+    uris = [bool(re.search(r"[<:]\S", cells[0])) for _, cells in lines]
+    if (above := uris.count(False)) <= min(3, len(uris) / 2) and all(uris[above:]):
+        return lines[above:]
+    return lines[next((at for at, (_, cells) in enumerate(lines) if uris[at] or any(cells[1:])), len(lines)) :]
+
+
 def _from_tsv(text: str, path: Path) -> Vocabulary:
-    """A line of one cell above the list is its title."""
-    rows, lines = [], tabbed_lines(text)
-    for number, cells in dropwhile(lambda line: not (any(line[1][1:]) or re.search(r"[<:]\S", line[1][0])), lines):
+    rows = []
+    for number, cells in _below_title(list(tabbed_lines(text))):
         labelled = len(cells) > 1 and (cells[1] or URI.fullmatch(cells[0]))
         if not (cells[0] and labelled) or any(map(URI.fullmatch, cells[1:])):
             raise InputError(f"{path}, line {number} is not a URI, a tab and a label. Correct the line.")
@@ -158,11 +166,10 @@ def read_vocabulary(source: Any) -> Vocabulary:
         return _from_table(tidy(as_frame(source), "The vocabulary", _REQUIRED), "The vocabulary")
     path = Path(source)
     kind = file_format(path)
-    text = read_text(path) if kind in (".tsv", ".txt") else ""
     if kind in _RDF:
         vocabulary = _from_skos(path, _RDF[kind])
-    elif text and "uri" not in (column_name(cell.strip('"')) for cell in re.split(r"[\t\r\n,;]", text[:10_000])):
-        vocabulary = _from_tsv(text, path)
+    elif kind in (".tsv", ".txt") and not has_header(path, [("uri",), *_REQUIRED]):
+        vocabulary = _from_tsv(read_text(path), path)
     else:
         vocabulary = _from_table(read_table(path, _REQUIRED), path)
     if not vocabulary.keywords:

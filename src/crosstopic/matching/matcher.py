@@ -25,7 +25,7 @@ from crosstopic.matching.settings import Settings
 from crosstopic.matching.sources import Columns
 from crosstopic.models.views import Floats, Ints
 from crosstopic.parameters import check_number, check_tokeniser
-from crosstopic.progress import log, progress_bars
+from crosstopic.progress import counted, log, progress_bars
 from crosstopic.report.notebooks import Shown, check_language, to_pyldavis
 from crosstopic.storage import Saved, write_model
 from crosstopic.words import Tokeniser
@@ -172,7 +172,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
                 "The model has no %s, so only shared strings place those documents.", ", ".join(sorted(unknown))
             )
         if unplaced:
-            log.warning("%d documents have no word that the model knows, and so no cluster.", unplaced)
+            log.warning("There is no cluster for %s with no word that the model knows.", counted(unplaced, "document"))
 
     def predict_proba(self, documents: Any) -> Floats:
         """Document × cluster. A document with no known word has zeros."""
@@ -258,10 +258,10 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     def _overview(self) -> tuple[str, pd.DataFrame]:
         parts = self.clusters_
         cells = parts["words"] + [
-            f" ({n} documents, confidence {c:.2f})"
+            f" ({counted(n, 'document')}, confidence {c:.2f})"
             for n, c in zip(parts["documents"], parts["confidence"], strict=True)
         ]
-        title = f"ClusterMatcher: {self.n_clusters_} clusters of {len(self.labels_)} documents"
+        title = f"ClusterMatcher: {counted(self.n_clusters_, 'cluster')} of {len(self.labels_)} documents"
         return title, parts.assign(cell=cells).pivot(index="cluster", columns="language", values="cell")
 
     def report(self) -> str:

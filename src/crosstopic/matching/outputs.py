@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from crosstopic.csv_output import write_csv
 from crosstopic.matching.diagnostics import as_tree
 from crosstopic.matching.matcher import ClusterMatcher
 from crosstopic.progress import log
-from crosstopic.tables import write_csv
 from crosstopic.writing import check_output, staged_together
 
 CHECKPOINT = ".checkpoint"

@@ -10,8 +10,10 @@ import pandas as pd
 
 from crosstopic.errors import InputError
 from crosstopic.files import read_text, text_files
+from crosstopic.headers import column_name
 from crosstopic.limits import LONGEST_DOCUMENT
-from crosstopic.tables import BATCH, as_frame, batches, column_name, read_batches, tidy
+from crosstopic.reading import read_batches
+from crosstopic.tables import BATCH, as_frame, batches, tidy
 from crosstopic.words import UNDETERMINED, is_tag, language_key
 
 

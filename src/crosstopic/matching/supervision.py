@@ -10,11 +10,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from crosstopic.errors import InputError
+from crosstopic.headers import Required
 from crosstopic.inference.matching.spaces import one_hot, unit
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.sources import refuse
 from crosstopic.models.views import Bools, Floats, Ints
-from crosstopic.tables import Required, as_frame, read_table, tidy
+from crosstopic.reading import read_table
+from crosstopic.tables import as_frame, tidy
 from crosstopic.words import Tokeniser, language_key, spell_languages, tokenise
 
 _LINK_COLUMNS = ("language_a", "id_a", "language_b", "id_b")

@@ -28,7 +28,7 @@ from crosstopic.matching.settings import Settings
 from crosstopic.matching.supervision import link_groups, read_dictionary
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Bools, Ints
-from crosstopic.progress import Report, log
+from crosstopic.progress import Report, counted, log
 from crosstopic.words import Tokeniser
 
 SAMPLE = 20_000  # documents of each language that the words and the first topics are chosen from
@@ -134,12 +134,10 @@ def _summary(table: pd.DataFrame, corpus: Corpus, encoder: Encoder, fit: Fit, se
 
 def _tell(summary: dict[str, Any]) -> None:
     counts = summary["counts"]
-    if counts["without_usable_words"]:
-        log.warning("%d documents have no usable word, and so no cluster.", counts["without_usable_words"])
-    if counts["in_another_language"]:
-        log.warning(
-            "%d documents were read as written in another language than their own.", counts["in_another_language"]
-        )
+    if empty := counts["without_usable_words"]:
+        log.warning("There is no cluster for %s with no usable word.", counted(empty, "document"))
+    if misfiled := counts["in_another_language"]:
+        log.warning("Read %s as written in another language than the one given.", counted(misfiled, "document"))
     if len(counts["languages"]) == 1:
         log.warning("There is only one language, so this is plain clustering, with nothing to match.")
     elif loose := [name for name in counts["languages"] if name not in summary["tied_by_shared_words"]]:

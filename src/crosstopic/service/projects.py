@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crosstopic.errors import InputError
+from crosstopic.headers import column_name
 from crosstopic.keywords.corpora import SOURCE_COLUMN
 from crosstopic.keywords.reasons import COLUMNS
 from crosstopic.keywords.recommender import KeywordRecommender
@@ -13,7 +14,6 @@ from crosstopic.keywords.records import from_rows
 from crosstopic.loading import load
 from crosstopic.matching.matcher import ClusterMatcher
 from crosstopic.service.batching import MOST, Batcher
-from crosstopic.tables import column_name
 from crosstopic.words import without_variety
 
 _MOST_CACHED = 10_000  # words whose splitting is remembered, so that memory does not grow with the requests
