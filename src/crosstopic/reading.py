@@ -1,11 +1,10 @@
 """Every file format becomes a table here, and nowhere else."""
 
-import csv
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, tee
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from operator import length_hint
 from pathlib import Path
 from typing import Any
@@ -17,44 +16,13 @@ import pandas as pd
 from crosstopic.errors import InputError
 from crosstopic.files import check_size, check_unpacked, file_format, open_bytes, open_text
 from crosstopic.headers import HEADER_ROWS, Required, column_name, find_header, first_lines, fit, names_on, no_header
-from crosstopic.limits import LARGEST_FILE, LONGEST_DOCUMENT
+from crosstopic.limits import LARGEST_FILE
+from crosstopic.splitting import Rows, split
 from crosstopic.tables import BATCH, as_frame, batches, joined, tidy
-
-Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number and cells
 
 
 def _filled(cells: Iterable[Any]) -> bool:
     return any(map(str.strip, map(str, cells)))
-
-
-def _runs_on(row: list[str], lines: list[str], width: int) -> bool:
-    """Whether the row on these lines began with a stray quote, and is really several rows.
-
-    Files of tabs or of one column are often written with no quoting. In one that has it, each quote that a cell keeps
-    was doubled, and each cell with a line break has a pair round it.
-    """
-    if len(lines) == 1:
-        return False
-    broken = [cell for cell in row if "\n" in cell or "\r" in cell]
-    spelled, whole = "".join(lines), [cell for cell in broken if 0 < cell.count("\n") * (width - 1) <= cell.count("\t")]
-    return bool(whole) or not all('"' + cell.replace('"', '""') + '"' in spelled for cell in broken)
-
-
-def _split(lines: Iterable[str], first: int, separator: str, width: int, path: Path) -> Rows:
-    """The rows from the header down, which is on the line with the number `first`."""
-    number, strict = first, separator in ",;|"
-    lines, behind = (lines, None) if strict else tee(lines)
-    csv.field_size_limit(2 * LONGEST_DOCUMENT)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    try:
-        for row in reader:
-            if behind and _runs_on(row, list(islice(behind, first + reader.line_num - number)), width):
-                raise csv.Error("a quotation runs on into the next rows")
-            if row:
-                yield number, row
-            number = first + reader.line_num
-    except csv.Error as error:
-        raise InputError(f'{path}, line {number}: {error}. Quote the whole cell, and double each " in it.') from error
 
 
 def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFrame]:
@@ -97,7 +65,7 @@ def _delimited(path: Path, required: Required) -> Iterator[pd.DataFrame]:
         if (start := find_header([names for names, _ in found], required)) is None:
             raise no_header(path, required, next((names for names, _ in found if any(names)), []))
         names, separator = found[start]
-        rows = _split(chain(lines[start:], text), start + 1, separator, len(names), path)
+        rows = split(chain(lines[start:], text), path, separator, len(names), first=start + 1)
         yield from _under_header(rows, path, spills=True)
 
 

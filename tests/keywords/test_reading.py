@@ -70,6 +70,21 @@ def test_a_record_whose_text_is_a_column_s_name_is_no_header(tmp_path: Path) -> 
     assert records.keywords == [[A], [B]]
 
 
+@pytest.mark.parametrize("header", ["", "abstract\tsubject_uris\n"])
+@pytest.mark.parametrize(
+    ("texts", "written"),
+    [
+        (["Two\nlines", "A\ttab"], ['"Two\nlines"', '"A\ttab"']),
+        (['"Cut short', 'Says "hello"', '"Dogs" bark', '"Never closed', "Last"], None),
+    ],
+)
+def test_quotes_between_tabs_may_be_quoting_or_text(tmp_path: Path, header: str, texts, written) -> None:
+    lines = "".join(f"{text}\t<{A}>\n" for text in written or texts)
+    records = as_records(_file(tmp_path, "a.tsv", header + lines))
+    assert records.parts.groupby("record")["text"].agg("\n".join).tolist() == texts
+    assert records.keywords == [[A]] * len(texts)
+
+
 def test_annif_s_metadata_are_sources() -> None:
     record = {"document_id": "d", "text": "Body", "metadata": {"Title": "Head"}, "subjects": [{"label": "stars"}]}
     records = as_records([record])
@@ -104,6 +119,7 @@ def test_ids_stay_text(tmp_path: Path) -> None:
     [
         ("a.tsv", f"Stars\t{A}\nMoon\n", r"a\.tsv, line 2 has no tab"),
         ("a.tsv", f"<{A}>\tFixed stars\n", r"a\.tsv, line 1 has a URI first"),
+        ("a.tsv", f"{A} {B}\tFixed stars\n", r"a\.tsv, line 1 has a URI first"),
         ("a.csv", "name,keywords\nStars,a\n", r"a\.csv has no column `title`"),
         ("a.csv", "title\nStars\n", r"a\.csv has no column `keywords`"),
         ("a.csv", "id,title,keywords\n1,a,a\n2,b,b\n1,c,c\n", r"'1' is used twice: .*row 2 and .*row 4"),

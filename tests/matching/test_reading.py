@@ -43,6 +43,7 @@ SAVED = {
     "title.csv": ("My documents,,\n,,\n" + csv()).encode(),
     "side note.csv": CLEAN.assign(note=["", "a note", ""]).to_csv(index=False, header=[*CLEAN, ""]).encode(),
     "labelled title.csv": ("Text,Spring catalogue\n" + csv()).encode(),
+    "pasted.csv": f"```csv\n{csv()}```\n".encode(),
     "index.csv": csv(index=True).encode(),
     "capitals.CSV": csv(header=[" ID", "Language ", "TEXT"]).encode(),
     "packed.csv.gz": gzip.compress(csv().encode()),

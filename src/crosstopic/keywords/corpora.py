@@ -9,21 +9,23 @@ import pandas as pd
 from crosstopic.errors import InputError
 from crosstopic.files import file_format, read_text, text_files
 from crosstopic.headers import URI, has_header
-from crosstopic.keywords.lines import tabbed_lines
 from crosstopic.limits import LONGEST_DOCUMENT
 from crosstopic.reading import read_batches
+from crosstopic.splitting import tabbed_lines
 from crosstopic.tables import tidy
 
 SOURCE_COLUMN = re.compile(r"(title|abstract|text|authors?)(?:_([a-z]{2,3}(?:[-_][a-z0-9]+)*))?")
+_ADDRESS = re.compile(r"https?://\S+(\s+https?://\S+)*")
 _SOURCES = [name for field in ("title", "abstract", "text", "authors") for name in (field, f"{field}_*")]
 REQUIRED = [(name, *more) for more in ((), ("keywords",), ("id",), ("language",)) for name in _SOURCES]
 
 
-def _annif_tsv(text: str, path: Path) -> pd.DataFrame:
+def _annif_tsv(path: Path) -> pd.DataFrame:
     """The text, a tab, and URIs separated by spaces."""
     rows = {}
-    for number, cells in tabbed_lines(text):
-        faults = {"no tab": len(cells) < 2, "several tabs": any(cells[2:]), "a URI first": URI.match(cells[0])}
+    for number, cells in tabbed_lines(path):
+        swapped = URI.match(cells[0]) or (_ADDRESS.fullmatch(cells[0]) and cells[-1] and ":" not in cells[-1])
+        faults = {"no tab": len(cells) < 2, "several tabs": any(cells[2:]), "a URI first": swapped}
         if fault := next(filter(faults.get, faults), None):
             raise InputError(
                 f"{path}, line {number} has {fault}. With no header that names `title`, `abstract` or `text`, "
@@ -35,7 +37,7 @@ def _annif_tsv(text: str, path: Path) -> pd.DataFrame:
 
 def read_keyword_list(path: Path) -> list[str]:
     """A keyword on each line: a URI and a label, or either alone."""
-    lines = (cells for _, cells in tabbed_lines(read_text(path)))
+    lines = (cells for _, cells in tabbed_lines(path))
     return [uri[0] if (uri := URI.search(" ".join(cells))) else next(filter(None, cells)) for cells in lines]
 
 
@@ -54,6 +56,6 @@ def corpus_batches(path: Path) -> Iterator[pd.DataFrame]:
     if path.is_dir():
         yield _folder(path)
     elif file_format(path) in (".tsv", ".txt") and not has_header(path, REQUIRED):
-        yield tidy(_annif_tsv(read_text(path), path), path)
+        yield tidy(_annif_tsv(path), path)
     else:
         yield from read_batches(path, REQUIRED)

@@ -14,9 +14,9 @@ import pandas as pd
 from crosstopic.errors import InputError
 from crosstopic.files import file_format, open_bytes, read_text
 from crosstopic.headers import URI, has_header
-from crosstopic.keywords.lines import tabbed_lines
 from crosstopic.limits import LARGEST_FILE, check_keywords
 from crosstopic.reading import read_table
+from crosstopic.splitting import tabbed_lines
 from crosstopic.tables import as_frame, tidy
 from crosstopic.words import UNDETERMINED, language_key, without_variety
 
@@ -118,9 +118,9 @@ def _below_title(lines: list[tuple[int, list[str]]]) -> Iterable[tuple[int, list
     return lines[next((at for at, (_, cells) in enumerate(lines) if uris[at] or any(cells[1:])), len(lines)) :]
 
 
-def _from_tsv(text: str, path: Path) -> Vocabulary:
+def _from_tsv(path: Path) -> Vocabulary:
     rows = []
-    for number, cells in _below_title(list(tabbed_lines(text))):
+    for number, cells in _below_title(tabbed_lines(path)):
         labelled = len(cells) > 1 and (cells[1] or URI.fullmatch(cells[0]))
         if not (cells[0] and labelled) or any(map(URI.fullmatch, cells[1:])):
             raise InputError(f"{path}, line {number} is not a URI, a tab and a label. Correct the line.")
@@ -169,7 +169,7 @@ def read_vocabulary(source: Any) -> Vocabulary:
     if kind in _RDF:
         vocabulary = _from_skos(path, _RDF[kind])
     elif kind in (".tsv", ".txt") and not has_header(path, [("uri",), *_REQUIRED]):
-        vocabulary = _from_tsv(read_text(path), path)
+        vocabulary = _from_tsv(path)
     else:
         vocabulary = _from_table(read_table(path, _REQUIRED), path)
     if not vocabulary.keywords:
