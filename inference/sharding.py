@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from crosstopic.inference.compiled import round_up
+from crosstopic.inference.ragged import starts_of
 
 AXIS = "documents"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
@@ -87,5 +88,4 @@ def all_sparse_rows(own: sparse.csr_array, dtype: type = np.float32) -> sparse.c
         return own
     arrays = own.data.astype(dtype), own.indices.astype(np.int32), np.diff(own.indptr).astype(np.int32)
     values, columns, lengths = map(all_rows, arrays)
-    starts = np.r_[0, np.cumsum(lengths)].astype(np.int32 if len(values) < 2**31 else np.int64)
-    return sparse.csr_array((values, columns, starts), (len(lengths), own.shape[1]))
+    return sparse.csr_array((values, columns, starts_of(lengths)), (len(lengths), own.shape[1]))

@@ -14,13 +14,6 @@ Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
 
 
-def spans(starts: Ints, chosen: Ints) -> tuple[Ints, Ints]:
-    """The members of the chosen groups, and each one's place in `chosen`. Group g is `starts[g] : starts[g + 1]`."""
-    lengths = starts[chosen + 1] - starts[chosen]
-    owners = np.repeat(np.arange(len(chosen)), lengths)
-    return np.arange(len(owners)) + (starts[chosen] - np.cumsum(lengths) + lengths)[owners], owners
-
-
 @dataclass(frozen=True)
 class Views:
     """Several documents × words count matrices over the same rows, side by side. A row may be empty in any view.

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.inference.keywords.rows import gathering
-from crosstopic.models.views import Ints, spans
+from crosstopic.inference.ragged import spans
+from crosstopic.models.views import Ints
 
 FIELDS = ("title", "abstract", "authors")
 TITLE, ABSTRACT, AUTHORS = range(3)

@@ -9,10 +9,11 @@ from scipy import sparse
 from crosstopic.inference.compiled import round_up
 from crosstopic.inference.keywords.bags import random_parts
 from crosstopic.inference.keywords.rows import entry_ranks, entry_rows
+from crosstopic.inference.ragged import spans
 from crosstopic.inference.sharding import SPLIT, WHOLE
 from crosstopic.models.jmvae import Parts, SparseRows, Tokens
 from crosstopic.models.jmvae_rnn import Targets
-from crosstopic.models.views import Floats, Ints, Views, spans
+from crosstopic.models.views import Floats, Ints, Views
 
 STEPS = 6  # the decoder is trained to read this many keywords; of a longer sequence it reads the last
 SAMPLE = 2048  # keywords in one step's softmax

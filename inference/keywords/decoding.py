@@ -13,6 +13,7 @@ from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.models.keyword_decoder import IMPOSSIBLE, next_log_probabilities
 
 _PATH_STEPS = 12
+_MOST_LIFT = 4
 _LIFT = 0.5  # how much of the RNN's dependence between keywords is added to probabilities that already hold some
 
 
@@ -50,6 +51,7 @@ def beam_search(
     state: Array,
     n_candidates: int,
     width: int,
+    most_gain: Array | float = jnp.inf,
 ) -> Array:
     """One record's non-empty set of candidates with the highest score, as a mask.
 
@@ -58,11 +60,17 @@ def beam_search(
     Args:
         gains: from beams' states and masks to the score of adding each candidate, and of stopping.
         advance: from beams' states and the candidates added to their next states.
+        most_gain: the most that adding each candidate can gain, if stopping gains nothing. It ends the search early.
     """
     places = jnp.arange(n_candidates)
 
-    def step(carry: tuple[Array, Array, Array, Array, Array, Array], _: None) -> tuple[Any, None]:
-        states, chosen, last, scores, best, best_score = carry
+    def hopeful(carry: tuple[Array, ...]) -> Array:
+        _, _, last, scores, _, best_score, n_steps = carry
+        left = jnp.where(places > last[:, None], jnp.maximum(most_gain, 0), 0).sum(1)
+        return (n_steps <= n_candidates) & (scores + left > best_score).any()
+
+    def step(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        states, chosen, last, scores, best, best_score, n_steps = carry
         adding, stopping = gains(states, chosen)
         finished = scores + stopping + IMPOSSIBLE * (last < 0)
         best = jnp.where(finished.max() > best_score, chosen[finished.argmax()], best)
@@ -70,12 +78,14 @@ def beam_search(
         scores, kept = jax.lax.top_k(extended.ravel(), width)
         beams, last = jnp.divmod(kept, n_candidates)
         chosen = chosen[beams] | (places == last[:, None])
-        return (advance(states[beams], last), chosen, last, scores, best, jnp.maximum(best_score, finished.max())), None
+        best_score = jnp.maximum(best_score, finished.max())
+        return advance(states[beams], last), chosen, last, scores, best, best_score, n_steps + 1
 
     none = jnp.zeros((width, n_candidates), bool)
     scores = IMPOSSIBLE * (jnp.arange(width) > 0)
     start = jnp.tile(state, (width, 1)), none, jnp.full(width, -1), scores, none[0], jnp.float32(IMPOSSIBLE / 2)
-    return jax.lax.scan(step, start, length=n_candidates + 1)[0][4]
+    first: tuple[Array, ...] = (*start, jnp.int32(0))
+    return jax.lax.while_loop(hopeful, step, first)[4]
 
 
 @partial(jax.jit, static_argnums=0)
@@ -100,10 +110,12 @@ def best_sets(
                 log_next, log_end = next_log_probabilities(logits, end)
                 return log_next + jnp.minimum(bias - decoder.bias(shares), 0), log_end
             lift = jax.nn.log_softmax(logits) - jax.nn.log_softmax(alone + IMPOSSIBLE * chosen)
-            return log_odds + _LIFT * jnp.clip(lift, -4, 4), jnp.zeros(len(states))
+            return log_odds + _LIFT * jnp.clip(lift, -_MOST_LIFT, _MOST_LIFT), jnp.zeros(len(states))
 
-        return beam_search(
-            gains, lambda state, at: decoder.step(state, inputs[at]), decoder.start(), len(candidates), 4
-        )
+        def advance(states: Array, added: Array) -> Array:
+            return decoder.step(states, inputs[added])
+
+        most_gain = 0.0 if architecture.theta_only else log_odds + _LIFT * _MOST_LIFT
+        return beam_search(gains, advance, decoder.start(), len(candidates), 4, most_gain)
 
     return jax.vmap(search)(records, keywords, shares, log_odds)

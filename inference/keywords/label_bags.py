@@ -13,7 +13,8 @@ from crosstopic.inference.keywords.rows import (
     top_product,
     with_values,
 )
-from crosstopic.models.views import Floats, Ints, spans
+from crosstopic.inference.ragged import spans
+from crosstopic.models.views import Floats, Ints
 
 _BUCKETS = 1 << 16  # words are folded into this many, as character n-grams are
 _BLOCK = 32  # records whose buckets are laid out at once

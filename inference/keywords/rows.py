@@ -46,6 +46,12 @@ def entry_ranks(matrix: sparse.csr_array) -> Ints:
     return ranks
 
 
+def row_entries(matrix: sparse.csr_array, row: int) -> tuple[Ints, Floats]:
+    """One row's columns and values, far quicker than `matrix[[row]]`."""
+    span = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return matrix.indices[span], matrix.data[span]
+
+
 def indicator(matrix: sparse.csr_array) -> sparse.csr_array:
     return with_values(matrix, matrix.data > 0)
 

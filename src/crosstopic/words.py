@@ -18,7 +18,8 @@ import stopwordsiso
 from icu4py.breakers import WordBreaker
 from scipy import sparse
 
-from crosstopic.models.views import Ints, spans
+from crosstopic.inference.ragged import spans, starts_of
+from crosstopic.models.views import Ints
 
 UNDETERMINED = "und"  # BCP 47's tag, for texts and labels that come with no language
 
@@ -32,12 +33,6 @@ _ELISION = re.compile(r"^(?:[cdjlmnst]|\w*qu|un|(?:d[ae]|a|ne|su)ll)'(?=[aeiouyh
 _LONGEST = 64  # longer strings are hashes and encoded data
 
 Tokeniser = Callable[[str], Iterable[str]]
-
-
-def _starts(lengths: Ints) -> Ints:
-    """In 32 bits where they fit, or SciPy would copy the tokens to 64."""
-    starts: Ints = np.r_[0, np.cumsum(lengths)]
-    return starts.astype(np.int32) if starts[-1] < 2**31 else starts
 
 
 class Tokenised(NamedTuple):
@@ -57,7 +52,7 @@ class Tokenised(NamedTuple):
     def rows(self, texts: Ints) -> "Tokenised":
         """Some of the texts, over the same words."""
         lengths = self.starts[texts + 1] - self.starts[texts]
-        return Tokenised(self.tokens[spans(self.starts, texts)[0]], _starts(lengths), self.words)
+        return Tokenised(self.tokens[spans(self.starts, texts)[0]], starts_of(lengths), self.words)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -71,7 +66,7 @@ def concatenate(parts: Iterable[Tokenised]) -> Tokenised:
     for part in parts:
         tokens.append(np.fromiter(map(words.__getitem__, part.words), np.int32)[part.tokens])
         lengths.append(np.diff(part.starts))
-    return Tokenised(np.concatenate(tokens), _starts(np.concatenate(lengths)), list(words))
+    return Tokenised(np.concatenate(tokens), starts_of(np.concatenate(lengths)), list(words))
 
 
 def language_key(name: str) -> str:

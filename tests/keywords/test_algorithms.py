@@ -59,13 +59,15 @@ def test_the_largest_entries_are_the_same_in_pieces_and_in_order_of_column(monke
     np.testing.assert_array_equal(found.indices, np.nonzero(expected)[1])
 
 
-def test_a_wide_beam_finds_the_best_set() -> None:
+@pytest.mark.parametrize("bounded", [False, True])
+def test_a_wide_beam_finds_the_best_set(bounded: bool) -> None:
     @jax.jit
     def search(alone: jax.Array, pairs: jax.Array) -> jax.Array:
         def gains(states: jax.Array, _: jax.Array) -> tuple[jax.Array, jax.Array]:
             return alone + states, jnp.zeros(len(states))
 
-        return beam_search(gains, lambda states, at: states + pairs[at], jnp.zeros(5), 5, 10)
+        most_gain = alone + jnp.maximum(pairs, 0).sum(0) if bounded else jnp.inf
+        return beam_search(gains, lambda states, at: states + pairs[at], jnp.zeros(5), 5, 10, most_gain)
 
     sets = [list(chosen) for size in range(1, 6) for chosen in combinations(range(5), size)]
     for random in map(np.random.default_rng, range(20)):

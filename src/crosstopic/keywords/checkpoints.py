@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from crosstopic.checkpoints import read_checkpoint, write_checkpoint
+from crosstopic.checkpoints import keeps_checkpoints, read_checkpoint, write_checkpoint
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.loop import Run
 from crosstopic.progress import log
@@ -24,16 +24,13 @@ def clear(folder: Path) -> None:
 
 
 class Checkpoints:
-    """A folder of checkpoints for one training, which `fingerprint` identifies. With no folder, nothing is kept.
-
-    Of several hosts, the first keeps them.
-    """
+    """A folder of checkpoints for one training, which `fingerprint` identifies. With no folder, nothing is kept."""
 
     def __init__(self, folder: Path | None, fingerprint: str, resume: bool) -> None:
-        self.folder, self.fingerprint, self.resume = None if jax.process_index() else folder, fingerprint, resume
-        if self.folder and not resume:
-            clear(self.folder)
-        elif resume and not jax.process_index() and not (folder and any(folder.glob("*.checkpoint"))):
+        self.folder, self.fingerprint, self.resume = folder, fingerprint, resume
+        if keeps_checkpoints() and folder and not resume:
+            clear(folder)
+        elif keeps_checkpoints() and resume and not (folder and any(folder.glob("*.checkpoint"))):
             log.warning("There is no checkpoint to resume from, so training starts from the beginning.")
 
     def load(self, stage: str, start: Any) -> Run:
@@ -44,7 +41,7 @@ class Checkpoints:
         details, arrays = saved
         if details["fingerprint"] != self.fingerprint:
             raise InputError(
-                f"{path or 'The checkpoint'} is from other records, settings or another version of crosstopic. "
+                f"{path} is from other records, settings or another version of crosstopic. "
                 "Give the same ones to resume, or train without --resume."
             )
         log.info("Resuming %s after epoch %d.", stage, len(details["history"]) - 1)

@@ -47,6 +47,8 @@ def own_records(records: Records) -> Ints:
 
 def with_texts(records: Records) -> Records:
     """The records with their texts, from whichever hosts have them."""
+    if jax.process_count() == 1:
+        return records
     texts = records.parts["text"].to_numpy(object, copy=True)
     own = np.flatnonzero(records.parts["text"].notna())
     for places, found in all_values((own.tolist(), texts[own].tolist())):

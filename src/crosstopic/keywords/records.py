@@ -14,11 +14,12 @@ from scipy import sparse
 from crosstopic.errors import InputError
 from crosstopic.headers import column_name
 from crosstopic.inference.keywords.bags import ABSTRACT, FIELDS, TITLE
+from crosstopic.inference.ragged import spans
 from crosstopic.keywords.corpora import REQUIRED, SOURCE_COLUMN, corpus_batches
 from crosstopic.keywords.lexicon import AUTHORS
 from crosstopic.keywords.vocabulary import keyword_name
 from crosstopic.limits import check_languages
-from crosstopic.models.views import Bools, Ints, spans
+from crosstopic.models.views import Bools, Ints
 from crosstopic.parameters import count_matrix, is_matrix
 from crosstopic.tables import BATCH, as_frame, cell_text, joined, tidy
 from crosstopic.words import UNDETERMINED, language_key

@@ -14,9 +14,10 @@ from joblib import Parallel, delayed
 from scipy import sparse
 
 from crosstopic.errors import InputError
+from crosstopic.inference.ragged import spans
 from crosstopic.limits import LARGEST_COUNT, check_languages
 from crosstopic.matching.sources import Columns, place, refuse, source_rows
-from crosstopic.models.views import Floats, Ints, spans
+from crosstopic.models.views import Floats, Ints
 from crosstopic.parameters import are_counts, count_matrix, is_matrix
 from crosstopic.words import UNDETERMINED, Tokenised, Tokeniser, concatenate, spell_languages, tokenise
 

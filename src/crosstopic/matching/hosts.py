@@ -1,6 +1,5 @@
 """Documents that several hosts have each read a part of."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import jax
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
+from crosstopic.inference.ragged import starts_of
 from crosstopic.inference.sharding import exchange
 from crosstopic.matching.documents import Documents, gather
 from crosstopic.models.views import Bools, Ints
@@ -29,23 +29,29 @@ def _message(documents: Documents, rows: Ints) -> bytes:
 
 def _received(message: bytes) -> Documents:
     details, arrays = unpack(message)
-    content = Tokenised(arrays["tokens"], np.r_[0, np.cumsum(arrays["lengths"])], details["words"])
+    content = Tokenised(arrays["tokens"], starts_of(arrays["lengths"]), details["words"])
     vectors = np.zeros((len(arrays["lengths"]), arrays["vectors"].shape[1]), np.float32)
     vectors[arrays["rows"]] = arrays["vectors"]
     table = pd.DataFrame(details["table"], dtype=object).astype({"fingerprint": np.int64})
     return Documents(table, content, arrays.get("amounts"), vectors, details["widths"])
 
 
-def share(own: Documents, choose: Callable[[Documents], Ints]) -> tuple[Documents, Bools]:
-    """All hosts' documents, and which are this host's. Of the others, only those that `choose` picks have content."""
+def everyone(own: Documents) -> tuple[Documents, Bools]:
+    """All hosts' documents, of which only the table is to be used, and which are this host's."""
     if jax.process_count() == 1:
         return own, np.ones(len(own), bool)
     parts = list(map(_received, exchange(_message(own, np.arange(0)))))
     mine = np.repeat(np.arange(len(parts)) == jax.process_index(), list(map(len, parts)))
-    everyone = gather(parts)
-    if len(everyone) != len(mine):
+    if len(named := gather(parts)) != len(mine):
         raise InputError("Two hosts have rows of the same document. Put all of a document's rows in one host's input.")
-    chosen = np.isin(np.arange(len(mine)), choose(everyone))
-    parts = list(map(_received, exchange(_message(own, np.flatnonzero(chosen[mine])))))
+    return named, mine
+
+
+def with_content(named: Documents, own: Documents, mine: Bools, rows: Ints) -> Documents:
+    """`everyone`'s documents, with the content of this host's and of these `rows`."""
+    if jax.process_count() == 1:
+        return own
+    sent = np.flatnonzero(np.isin(np.flatnonzero(mine), rows))
+    parts = list(map(_received, exchange(_message(own, sent))))
     parts[jax.process_index()] = own
-    return replace(gather(parts), table=everyone.table), mine
+    return replace(gather(parts), table=named.table)

@@ -3,9 +3,9 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import chain, groupby
 from typing import Literal, NamedTuple, Self
 
@@ -47,10 +47,13 @@ def cognate_keys(word: str) -> tuple[str, ...]:
     return (*keys, "#" + consonants[:ROOT]) if len(consonants) >= 3 else keys
 
 
-def _mapping(keys: Keys, columns: Sequence[str]) -> sparse.csr_array:
+def _numbered(keys: Sequence[str]) -> dict[str, int]:
+    return {key: column for column, key in enumerate(keys)}
+
+
+def _mapping(keys: Keys, columns: dict[str, int]) -> sparse.csr_array:
     """Raw word × column."""
-    index = {key: column for column, key in enumerate(columns)}
-    found = np.array([index.get(key, -1) for key in chain.from_iterable(keys)], np.int64)
+    found = np.array([columns.get(key, -1) for key in chain.from_iterable(keys)], np.int64)
     rows = np.repeat(np.arange(len(keys)), [len(some) for some in keys])[found >= 0]
     return sparse.csr_array((np.ones(len(rows), np.int32), (rows, found[found >= 0])), (len(keys), len(columns)))
 
@@ -67,7 +70,7 @@ class _Part(NamedTuple):
 def _census(parts: Sequence[_Part], keys: Sequence[Keys]) -> tuple[Vocabulary, Ints, Ints]:
     """Every key with its commonest spelling, the documents that have it in each part, and its tokens in all."""
     columns = sorted({key for some in keys for key in chain.from_iterable(some)})
-    mappings = [_mapping(some, columns) for some in keys]
+    mappings = list(map(partial(_mapping, columns=_numbered(columns)), keys))
     counts = [part.counts @ mapping for part, mapping in zip(parts, mappings, strict=True)]
     uses = sparse.vstack([m * part.counts.sum(0)[:, None] for part, m in zip(parts, mappings, strict=True)]).tocoo()
     spellings, commonest = [word for part in parts for word in part.words], np.zeros(len(columns), np.int64)
@@ -96,6 +99,14 @@ class Lexicon:
     shared: dict[str, Vocabulary] = field(default_factory=dict)
     entries: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
+    @cached_property
+    def _own_columns(self) -> dict[str, dict[str, int]]:
+        return {language: _numbered(vocabulary.keys) for language, vocabulary in self.own.items()}
+
+    @cached_property
+    def _shared_columns(self) -> list[dict[str, int]]:
+        return [_numbered(vocabulary.keys) for vocabulary in self.shared.values()]
+
     def _stop_words(self, language: str) -> frozenset[str]:
         return frozenset() if self.analysis == "items" else stop_words(language)
 
@@ -113,8 +124,9 @@ class Lexicon:
         if self.analysis != "roots":
             return [(word,) for word in words]
         stemmed = stems(words, language)
+        whole: Container[str]
         if language in self.own:
-            whole = set(self.own[language].keys)
+            whole = self._own_columns[language]
         else:
             beginnings = Counter(stem[:ROOT] for stem in set(stemmed))
             whole = {stem for stem in stemmed if beginnings[stem[:ROOT]] > CROWDED}
@@ -122,7 +134,7 @@ class Lexicon:
 
     def knows(self, words: Sequence[str], language: str) -> list[bool]:
         """Whether each word is in the language's view or among its stop words."""
-        keys, stopped = set(self.own[language].keys), self._stop_words(language)
+        keys, stopped = self._own_columns[language], self._stop_words(language)
         return [
             key in keys or word in stopped for word, (key,) in zip(words, self.own_keys(words, language), strict=True)
         ]
@@ -173,13 +185,14 @@ class Lexicon:
 
     def mapping(self, words: Sequence[str], used: Ints, language: str) -> sparse.csr_array:
         """Raw word × the columns of every view, for the `used` words of one language."""
-        stopped = self._stop_words(language)
+        columns, stopped = [*self._own_columns.values(), *self._shared_columns], self._stop_words(language)
+        if not len(used):
+            return sparse.csr_array((len(words), sum(map(len, columns))), dtype=np.int32)
         used = np.array([word for word in used.tolist() if words[word] not in stopped], np.int64)
         content = [words[word] for word in used]
         nowhere: Keys = [()] * len(content)
         own = [self.own_keys(content, name) if name == language else nowhere for name in self.own]
         keys = own + [self._shared_keys(view, content, language) for view in self.shared]
-        columns = (vocabulary.keys for vocabulary in (*self.own.values(), *self.shared.values()))
         entries = sparse.hstack(list(map(_mapping, keys, columns)), format="coo")
         mapping = sparse.csr_array((entries.data, (used[entries.row], entries.col)), (len(words), entries.shape[1]))
         return sparse.csr_array((mapping.data, *sparse.safely_cast_index_arrays(mapping)), mapping.shape)

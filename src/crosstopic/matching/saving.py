@@ -1,5 +1,6 @@
 """A matcher's model as JSON and arrays, and back, with every shape and index checked."""
 
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def to_saved(model: Model, parameters: dict[str, Any]) -> Saved:
         arrays |= {f"scorer/{name}/{m}": a for name in _BY_LANGUAGE for m, a in enumerate(getattr(model.scorer, name))}
     details = {
         "parameters": parameters,
-        "lexicon": vars(lexicon),
+        "lexicon": {part.name: getattr(lexicon, part.name) for part in fields(lexicon)},
         "encoder": {"labels": encoder.labels, "n_links": encoder.n_links, "widths": encoder.widths},
         "tables": {name: {key: cells.tolist() for key, cells in getattr(model, name).items()} for name in _TABLES},
         "views": model.views,

@@ -16,12 +16,11 @@ from crosstopic.inference.matching.spaces import one_hot
 from crosstopic.inference.matching.starts import draw_samples
 from crosstopic.inference.sharding import all_rows
 from crosstopic.limits import MOST_LABELS
-from crosstopic.matching import describing, fitting
+from crosstopic.matching import describing, fitting, hosts
 from crosstopic.matching.cleaning import originals
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.encoding import Encoder
 from crosstopic.matching.fitting import Corpus, Fit
-from crosstopic.matching.hosts import share
 from crosstopic.matching.lexicon import Analysis
 from crosstopic.matching.model import PLACING, Model
 from crosstopic.matching.settings import Settings
@@ -71,8 +70,9 @@ def _check(corpus: Corpus, encoder: Encoder, settings: Settings) -> None:
 
 
 def _prepare(own: Documents, given: Given, settings: Settings) -> tuple[Documents, Encoder, Corpus]:
-    documents, mine = share(own, lambda everyone: _choose(everyone, given.links, settings)[2])
-    groups, first, rows = _choose(documents, given.links, settings)
+    named, mine = hosts.everyone(own)
+    groups, first, rows = _choose(named, given.links, settings)
+    documents = hosts.with_content(named, own, mine, rows)
     text: Analysis = "tokens" if given.tokeniser else "words" if settings.paper else "roots"
     analysis: Analysis = text if documents.amounts is None else "items"
     entries = read_dictionary(given.dictionary, documents, given.tokeniser)
