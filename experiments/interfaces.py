@@ -1,9 +1,12 @@
-"""Every command, cold and warm, and the same work in Python, on a small input and on a large one."""
+"""Every command, cold and warm, and the same work in Python and over HTTP, on a small input and on a large one."""
 
+import json
 import time
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,31 +14,40 @@ from typing import Any
 import pandas as pd
 
 from crosstopic import load
+from crosstopic.tables import batches
 from experiments.data import sample
 from experiments.keywords.tasks import read
 from experiments.matching.tasks import corpus
-from experiments.processes import CROSSTOPIC, measure
+from experiments.processes import CROSSTOPIC, measure, serving
 from experiments.stages import base_parser, parse, stage, write_table
 
-# Each command's arguments, and what does its work in Python, given the loaded model and the folder.
+# Each command's arguments, and what does its work in Python, given the loaded model and the command's input.
 _COMMANDS: dict[str, tuple[str, Callable[[Any, Path], Any]]] = {
-    "match": ("match documents.csv -o matcher", lambda model, at: model.fit(at / "documents.csv")),
-    "assign": ("assign matcher documents.csv", lambda model, at: model.predict(at / "documents.csv")),
-    "evaluate clusters": ("evaluate matcher documents.csv", lambda model, at: model.evaluate(at / "documents.csv")),
-    "nearest": ("nearest matcher documents.csv", lambda model, at: model.nearest(at / "documents.csv")),
-    "translate": ("translate matcher documents.csv", lambda model, at: model.translations(at / "documents.csv")),
+    "match": ("match documents.csv -o matcher", lambda model, data: model.fit(data)),
+    "assign": ("assign matcher documents.csv", lambda model, data: model.predict(data)),
+    "assign one": ("assign matcher one.csv", lambda model, data: model.predict(data)),
+    "evaluate clusters": ("evaluate matcher documents.csv", lambda model, data: model.evaluate(data)),
+    "nearest": ("nearest matcher documents.csv", lambda model, data: model.nearest(data)),
+    "translate": ("translate matcher documents.csv", lambda model, data: model.translations(data)),
     "report on clusters": ("report matcher -o page.html", lambda model, _: model.report()),
-    "train": ("train records.parquet -o recommender", lambda model, at: model.fit(at / "records.parquet")),
-    "suggest": ("suggest recommender records.parquet", lambda model, at: model.suggest(at / "records.parquet")),
+    "train": ("train records.parquet -o recommender", lambda model, data: model.fit(data)),
+    "suggest": ("suggest recommender records.parquet", lambda model, data: model.suggest(data)),
+    "suggest --reasons": (
+        "suggest recommender records.parquet --reasons",
+        lambda model, data: model.suggest(data, reasons=True),
+    ),
+    "suggest --best-set": ("suggest recommender records.parquet --best-set", lambda model, data: model.predict(data)),
     "suggest for one": ("suggest recommender --text music", lambda model, _: model.suggest("music")),
-    "evaluate keywords": (
-        "evaluate recommender records.parquet",
-        lambda model, at: model.score(at / "records.parquet"),
+    "evaluate keywords": ("evaluate recommender records.parquet", lambda model, data: model.score(data)),
+    "update": (
+        "update recommender --vocabulary subjects.csv -o updated",
+        lambda model, data: model.update_vocabulary(data),
     ),
     "topics": ("topics recommender", lambda model, _: model.topics_),
     "report on keywords": ("report recommender -o page.html", lambda model, _: model.report()),
 }
-_FILES = {"documents.csv", "records.parquet", "matcher", "recommender", "page.html", "demo-result"}
+_INPUTS = {"documents.csv", "one.csv", "records.parquet", "subjects.csv"}
+_FILES = {*_INPUTS, "matcher", "recommender", "updated", "page.html", "demo-result"}
 
 
 def _command(line: str, folder: Path, cache: Path | None) -> dict[str, float]:
@@ -45,33 +57,68 @@ def _command(line: str, folder: Path, cache: Path | None) -> dict[str, float]:
         return {name: measure(command, cache or Path(empty))["seconds"] for name in ("cold", "warm")[bool(cache) :]}
 
 
-def _in_python(work: Callable[[], Any], *, again: bool) -> float:
+def _seconds(work: Callable[[], Any], *, again: bool = True) -> float:
     for _ in range(1 + again):
         start = time.perf_counter()
         work()
     return time.perf_counter() - start
 
 
+def _post(host: str, path: str, groups: Iterable[list[Any]]) -> None:
+    with closing(HTTPConnection(host, timeout=60)) as connection:
+        for group in groups:
+            connection.request("POST", path, json.dumps({"documents": group}), {"Content-Type": "application/json"})
+            if (answer := (response := connection.getresponse()).read()) and response.status != 200:
+                raise RuntimeError(f"{path} failed: {answer.decode()}")
+
+
+def _served(folder: Path, documents: pd.DataFrame, records: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """The time until the service is ready, and that of one client who sends the same inputs in batches."""
+    texts = documents[["language", "text"]].to_dict("records")
+    fields = records.drop(columns="keywords").fillna("").map(str).to_dict("records")
+    assign, suggest = "/v1/matchers/matcher/assign", "/v1/projects/recommender/suggest-batch"
+    requests = {
+        "assign": (assign, list(batches(texts, 200))),
+        "assign one": (assign, [texts[:1]]),
+        "suggest": (suggest, list(batches(({"text": "", "metadata": record} for record in fields), 32))),
+        "suggest for one": (suggest, [[{"text": "music"}]]),
+    }
+    rows: dict[str, dict[str, float]] = {"serve": {}}
+    for name in ("cold", "warm"):
+        start = time.perf_counter()
+        with serving([folder / "matcher", folder / "recommender"], folder / "compiled") as (_, host):
+            rows["serve"][name] = time.perf_counter() - start
+            for command, (path, groups) in requests.items() if name == "warm" else ():
+                rows[command] = {"service": _seconds(partial(_post, host, path, groups), again=len(groups) < 20)}
+    return rows
+
+
 def _timings(options: Namespace, size: str) -> list[dict[str, Any]]:
     with TemporaryDirectory() as name:
-        folder, rows = Path(name), []
+        folder, rows = Path(name), dict[str, dict[str, float]]()
         data = sample.write(None, folder) if size == "small" else options.data
         documents = corpus(data, sample.NAME if size == "small" else "reviews")
         records = read(data, sample.NAME if size == "small" else "debian")
         documents.to_csv(folder / "documents.csv", index=False)
+        documents.head(1).to_csv(folder / "one.csv", index=False)
         records.to_parquet(folder / "records.parquet", index=False)
+        keywords = records["keywords"].explode().dropna().unique()
+        pd.DataFrame({"uri": keywords, "label": keywords}).to_csv(folder / "subjects.csv", index=False)
         for command, (line, work) in _COMMANDS.items():
             if options.quick and command not in ("match", "assign"):
                 continue
-            kind = "matcher" if "matcher" in line else "recommender"
-            row = {"command": command, "rows": len(documents if kind == "matcher" else records)}
-            row |= _command(line, folder, options.cache)
+            rows[command] = _command(line, folder, options.cache)
+            model = load(folder / ("matcher" if "matcher" in line else "recommender"))
+            given = folder.joinpath(*_INPUTS.intersection(line.split()))
             again = size == "small" or command not in ("match", "train")  # whose compiling is then a small part
-            rows.append(row | {"python": _in_python(partial(work, load(folder / kind), folder), again=again)})
+            rows[command]["python"] = _seconds(partial(work, model, given), again=again)
+        if not options.quick:
+            for command, timings in _served(folder, documents, records).items():
+                rows.setdefault(command, {}).update(timings)
         if size == "small":
             lines = ["--help"] if options.quick else ["--help", "demo -o demo-result"]
-            rows += [{"command": line.split()[0]} | _command(line, folder, options.cache) for line in lines]
-    return rows
+            rows |= {line.split()[0]: _command(line, folder, options.cache) for line in lines}
+    return [{"size": size, "command": command} | timings for command, timings in rows.items()]
 
 
 def main() -> None:

@@ -67,10 +67,12 @@ def _run(data: Path, seed: int, kind: str, amount: int, start: str, task: str) -
 
 
 def _crossing(data: Path, seed: int, kind: str, task: str) -> Result:
-    """On 500 descriptions and their translations, which the matcher is not told are pairs."""
+    """On up to 500 descriptions in each language: translations, unknown to the matcher, or unrelated ones."""
     file, language = ten_tasks(data)[task].file, ten_tasks(data)[task].languages[1]
-    pairs = translated(data, file, language).sample(frac=1, random_state=seed).head(500).reset_index()
-    table = pairs.melt("id", ["en", language], "language", "text")
+    pairs = translated(data, file, language).sample(frac=1, random_state=seed).reset_index()
+    size = min(500, len(pairs) // (2 if kind == "apart" else 1))
+    sides = {"en": pairs.head(size), language: pairs.tail(size) if kind == "apart" else pairs.head(size)}
+    table = pd.concat([side.melt("id", name, "language", "text") for name, side in sides.items()], ignore_index=True)
     matcher = ClusterMatcher(method="variational", random_state=seed).fit(table)
     found = matcher.nearest(table, 5).assign(right=lambda rows: rows["id"] == rows["other_id"])
     known, words = dictionary(data, file, language), matcher.translations(table, 5)
@@ -107,8 +109,9 @@ def main() -> None:
     figure.axes[0].set_ylabel("F")
     figure.axes[0].legend()
     save_figure(figure, options.output, "matching-supervision")
-    crossed = repeated(options, partial(_crossing, options.data), [{"kind": "crossing", "task": t} for t in tasks])
-    means = crossed.drop(columns="draw").groupby("task").mean(numeric_only=True)
+    cases = [{"kind": kind, "task": task} for kind in ("translations", "apart") for task in tasks]
+    crossed = repeated(options, partial(_crossing, options.data), cases)
+    means = crossed.drop(columns="draw").groupby(["kind", "task"]).mean(numeric_only=True)
     write_table(means.assign(draws=crossed["draw"].nunique()).reset_index(), options.output, "matching-crossing")
 
 
