@@ -1,11 +1,33 @@
 """Both jobs on the embedded sample."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crosstopic.cli import keywords, matching
+from crosstopic.cli.matching import show_clusters
+from crosstopic.cli.terminal import print_table
+
+if TYPE_CHECKING:
+    from crosstopic import KeywordRecommender
+
+_SAMPLE = Path(__file__).parents[1] / "sample"
+
+
+def _show_keywords(recommender: "KeywordRecommender", held_out: Any) -> None:
+    """Explain the suggestions for one held-out record in each language."""
+    shown = held_out.drop_duplicates("language")
+    suggestions = recommender.suggest(shown, limit=3, language="en", reasons=True)
+    for place, record in enumerate(shown.itertuples()):
+        rows = (
+            (row.label, row.score, row.label_found, ", ".join(row.words), ", ".join(row.similar_records))
+            for row in suggestions.loc[[place]].itertuples()
+        )
+        columns = ["keyword", "probability", "label found", "words", "similar records"]
+        print_table(f"Keywords for “{record.title}” ({record.language})", columns, rows)
+    trained = len(recommender.model_.record_ids)
+    print(f"Trained on {trained} records. nDCG@10 on the other {len(held_out)}: {recommender.score(held_out):.2f}")
 
 
 def demo(
@@ -14,20 +36,26 @@ def demo(
     ] = Path("crosstopic-demo"),
 ) -> None:
     """Run both jobs on the embedded sample: 300 model-written records in English, German and Japanese."""
-    import crosstopic
+    from threadpoolctl import threadpool_limits
+
+    from crosstopic import ClusterMatcher, KeywordRecommender
     from crosstopic.matching.outputs import check_folder, write_folder
     from crosstopic.matching.scores import match_scores
     from crosstopic.reading import read_table
 
     check_folder(output, [])
-    records = read_table(Path(crosstopic.__file__).parent / "sample" / "records.csv", [("title", "abstract")])
+    records = read_table(_SAMPLE / "records.csv", [("title", "abstract")])
     documents = records[["id", "language"]].assign(text=records["title"] + "\n" + records["abstract"])
-    matcher = crosstopic.ClusterMatcher(verbose=True).fit(documents)
-    write_folder(matcher, output)
-    matching.show_clusters(matcher)
+    held_out, recommender = records.iloc[::10], KeywordRecommender(vocabulary=_SAMPLE / "vocabulary.csv", verbose=True)
+    # Side by side. The matcher would otherwise limit BLAS, for the whole process, in the middle of the other's work.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as thread:
+        matching = thread.submit(ClusterMatcher().fit, documents)
+        recommender.fit(records.drop(held_out.index))
+    write_folder(matcher := matching.result(), output)
+    show_clusters(matcher)
     scores = match_scores(matcher.labels_, records["category"], records["language"])
     print(
         f"F against the sample's categories, which the matcher did not see: {scores['f']:.2f} "
         f"(one cluster for everything scores {scores['one_cluster_f']:.2f}).\n"
     )
-    keywords.show_demo()
+    _show_keywords(recommender, held_out)

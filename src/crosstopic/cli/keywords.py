@@ -139,26 +139,4 @@ def show_evaluation(recommender: "KeywordRecommender", inputs: list[Path], as_js
     print_table("Keywords", ["", *names.values()], table.where(table.notna(), "").itertuples())
 
 
-def show_demo() -> None:
-    """Train on most of the embedded sample, and explain the suggestions for one held-out record in each language."""
-    import crosstopic
-    from crosstopic.reading import read_table
-
-    sample = Path(crosstopic.__file__).parent / "sample"
-    records = read_table(sample / "records.csv", [("keywords",)])
-    held_out = records.iloc[::10]
-    recommender = crosstopic.KeywordRecommender(vocabulary=sample / "vocabulary.csv").fit(records.drop(held_out.index))
-    shown = held_out.drop_duplicates("language")
-    suggestions = recommender.suggest(shown, limit=3, language="en", reasons=True)
-    for place, record in enumerate(shown.itertuples()):
-        rows = (
-            (row.label, row.score, row.label_found, ", ".join(row.words), ", ".join(row.similar_records))
-            for row in suggestions.loc[[place]].itertuples()
-        )
-        columns = ["keyword", "probability", "label found", "words", "similar records"]
-        print_table(f"Keywords for “{record.title}” ({record.language})", columns, rows)
-    trained = len(records) - len(held_out)
-    print(f"Trained on {trained} records. nDCG@10 on the other {len(held_out)}: {recommender.score(held_out):.2f}")
-
-
 COMMANDS = (train, suggest, update)
