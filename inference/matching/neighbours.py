@@ -69,7 +69,7 @@ def _found(cosines: Floats | Products, back: Floats | Products, limit: int) -> F
         costs = penalties - cosines[rows]
         best = np.argpartition(costs, limit - 1)[:, :limit]
         best = np.take_along_axis(best, np.lexsort((best, np.take_along_axis(costs, best, 1))), 1)
-        return best, -np.take_along_axis(costs, best, 1)
+        return best, 0 - np.take_along_axis(costs, best, 1)
 
     if back.shape[1] >= 10 * few:
         penalties += np.concatenate(in_chunks(hubness, n_targets, _chunk(back.shape[1]))) / 2

@@ -7,14 +7,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO, cast
+from typing import BinaryIO, TextIO, cast
 
 import chardet
 
 from crosstopic.errors import InputError
 from crosstopic.limits import LARGEST_FILE, LONGEST_DOCUMENT, most_unpacked
 
-_CHUNK = 1 << 20
+_BLOCK, _CHUNK = 1 << 10, 1 << 20
 
 
 def file_format(path: Path) -> str:
@@ -38,7 +38,7 @@ def check_size(path: Path, size: int, most: float) -> None:
 
 
 @contextmanager
-def open_bytes(path: Path, most: float = float("inf")) -> Iterator[io.BufferedReader]:
+def open_bytes(path: Path, most: float = float("inf")) -> Iterator[BinaryIO]:
     """A file's content, unpacked if its name ends in `.gz`. It may have at `most` so many bytes."""
     packed = path.suffix.lower() == ".gz"
     try:
@@ -47,7 +47,7 @@ def open_bytes(path: Path, most: float = float("inf")) -> Iterator[io.BufferedRe
                 check_unpacked(path, file.tell())
             check_size(path, file.tell() if packed else path.stat().st_size, most)
             file.seek(0)
-            yield cast("io.BufferedReader", file)
+            yield cast("BinaryIO", file)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{path} cannot be read: {reason}. Check the name and the file.") from error
@@ -58,9 +58,9 @@ def open_text(path: Path, most: float = float("inf")) -> Iterator[TextIO]:
     """A file's text with its line ends as they are."""
     with open_bytes(path, most) as file:
         # chardet judges by the start of what it is given, and plain ASCII there would tell it nothing.
-        while (start := file.read(1024)).isascii() and file.peek(1):
-            pass
-        found = chardet.detect(start + file.read(_CHUNK), max_bytes=_CHUNK, compat_names=False, prefer_superset=True)
+        blocks = enumerate(iter(lambda: file.read(_BLOCK), b""))
+        file.seek(_BLOCK * next((max(number - 1, 0) for number, block in blocks if not block.isascii()), 0))
+        found = chardet.detect(file.read(_CHUNK + 1), max_bytes=_CHUNK, compat_names=False, prefer_superset=True)
         file.seek(0)
         try:
             with io.TextIOWrapper(file, found["encoding"] or "utf-8", newline="") as text:

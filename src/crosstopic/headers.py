@@ -15,9 +15,8 @@ from crosstopic.files import open_text
 Required = Sequence[Sequence[str]]
 
 HEADER_ROWS = 100  # how far down a header may be
-_SEPARATORS = "\t;,|"
 URI = re.compile(r"<[a-z][a-z0-9+.-]*:[^<>\s]+>", re.I)  # as Annif writes one
-_DATA = re.compile(r"\d+|\w+://.*|([^ ]* ){3}.*", re.S)  # a number, an address or a sentence
+_DATA = re.compile(r"\d+|([^ ]* ){3}.*", re.S)  # a number or a sentence
 
 
 def column_name(name: object) -> str:
@@ -25,19 +24,19 @@ def column_name(name: object) -> str:
     return unicodedata.normalize("NFC", str(name)).strip().strip("\ufeff").lower()
 
 
-def fit(names: Iterable[str], required: Required) -> int:
-    """One more than the size of the largest group that the names have all of, or 0 if there is none."""
+def fit(names: Iterable[str], required: Required) -> list[int]:
+    """The sizes of the groups that the names have all of, largest first. The greater list is the better fit."""
     names = set(names)
 
     def present(column: str) -> bool:
         return any(name.startswith(column[:-1]) for name in names) if column.endswith("*") else column in names
 
-    return max((1 + len(group) for group in required if all(map(present, group))), default=0)
+    return sorted((len(group) for group in required if all(map(present, group))), reverse=True)
 
 
 def no_header(source: object, required: Required, found: Iterable[object]) -> InputError:
     least = [group for group in required if not any(set(other) < set(group) for other in required)]
-    wanted = " or ".join(" and ".join(f"`{column}`" for column in group) for group in least)
+    wanted = " or ".join(dict.fromkeys(" and ".join(f"`{name.rstrip('_*')}`" for name in group) for group in least))
     seen = ", ".join([str(name)[:30] for name in found if str(name)][:12]) or "nothing"
     return InputError(f"{source} has no column {wanted} (it starts with: {seen}). Add or rename the columns.")
 
@@ -45,12 +44,14 @@ def no_header(source: object, required: Required, found: Iterable[object]) -> In
 def find_header(rows: Sequence[Sequence[Any]], required: Required) -> int | None:
     """The first row that names the most required columns, unless it is a row of data that happens to say `text`."""
     filled = [[name for cell in row if (name := column_name(cell))] for row in rows]
-    fits = [0 if any(map(URI.match, names)) else fit(names, required) for names in filled]
+    fits = [fit(names, required) for names in filled]
     if not any(fits):
         return None
     names = filled[number := fits.index(max(fits))]
-    like_data = max(fits) == 2 and any(map(_DATA.fullmatch, names))
-    return None if like_data and len(names) in map(len, filled[:number]) else number
+    like_others = any(map(_DATA.fullmatch, names)) and len(names) in map(len, filled[:number])
+    so_far = list(map("\t".join, filled[: number + 1]))
+    among_uris = any(map(URI.search, so_far)) or sum("://" in row for row in so_far[-2:]) == 2
+    return None if max(fits)[0] == 1 and (like_others or among_uris) else number
 
 
 def first_lines(text: TextIO) -> list[str]:
@@ -58,13 +59,22 @@ def first_lines(text: TextIO) -> list[str]:
     return [line.removeprefix("\ufeff") for line in islice(text, HEADER_ROWS)]
 
 
-def names_on(line: str) -> tuple[list[str], str]:
+def names_on(line: str, required: Required) -> tuple[list[str], str]:
     """The names that a line would have as a header, and what stands between them, which for a single one is NUL."""
-    separator = max("\0" + _SEPARATORS, key=re.sub(r'"[^"]*"', "", line := line[:100_000]).count)
-    return [name.strip().strip('"') for name in line.split(separator)], separator
+    bare = re.sub(r'"[^"]*"', "", line := line[:100_000])
+
+    def names(separator: str) -> list[str]:
+        return [name.strip().strip('"') for name in line.split(separator)]
+
+    def merit(separator: str) -> tuple[list[int], int]:
+        padded = any(name.endswith((",", ";")) for name in names(separator))  # by a spreadsheet that split it wrongly
+        return [] if padded else fit(map(column_name, names(separator)), required), bare.count(separator)
+
+    separator = "\t" if "\t" in bare.strip() else max(filter(bare.count, "\t;,|"), key=merit, default="\0")
+    return names(separator), separator
 
 
 def has_header(path: Path, required: Required) -> bool:
     """Whether a text file is a table, and not one of Annif's lists."""
     with open_text(path) as text:
-        return find_header([names_on(line)[0] for line in first_lines(text)], required) is not None
+        return find_header([names_on(line, required)[0] for line in first_lines(text)], required) is not None

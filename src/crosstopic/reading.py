@@ -3,8 +3,8 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count, islice
 from operator import length_hint
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFr
     named = next(rows)[1]
     places = [place for place, name in enumerate(named) if column_name(name)]
     left, right, width = places[0], places[-1] + 1, len(named)
-    while True:
+    for part in count():
         numbers, body = list[int](), list[Any]()
         for number, cells in rows:
             if len(cells) != width:
@@ -54,14 +54,16 @@ def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFr
                 if len(numbers) == BATCH:
                     break
         table = np.fromiter(body, object, len(body)).reshape(-1, width)
-        yield pd.DataFrame(table, np.array(numbers, int), named, dtype=object, copy=False)
+        if numbers or not part:
+            yield pd.DataFrame(table, np.array(numbers, int), named, dtype=object, copy=False)
         if len(numbers) < BATCH:
             return
 
 
 def _delimited(path: Path, required: Required) -> Iterator[pd.DataFrame]:
     with open_text(path) as text:
-        found = list(map(names_on, lines := first_lines(text)))
+        lines = first_lines(text)
+        found = [names_on(line, required) for line in lines]
         if (start := find_header([names for names, _ in found], required)) is None:
             raise no_header(path, required, next((names for names, _ in found if any(names)), []))
         names, separator = found[start]
@@ -101,7 +103,7 @@ def _workbook(path: Path, required: Required) -> Iterator[pd.DataFrame]:
             if (start := find_header([cells for _, cells in head], required)) is not None:
                 tables[sheet.title] = chain(head[start:], rows)
                 fits[sheet.title] = fit(map(column_name, head[start][1]), required)
-        tables = {name: rows for name, rows in tables.items() if fits[name] == max(fits.values())}
+        tables = {name: rows for name, rows in tables.items() if fits[name][0] == max(fits.values())[0]}
         if len(tables) > 1:
             raise InputError(
                 f"{path} has a table on each of the sheets {', '.join(tables)}. Save each as its own file."
@@ -119,6 +121,16 @@ def _arrow_cells(column: Any) -> Any:
     return np.fromiter(column.to_pylist(), object, len(column))
 
 
+def _repeats(schema: Any, groups: Sequence[Any]) -> Iterator[str]:
+    """The columns that are a dictionary and a few bytes a row. Reading any other as a dictionary would be slow."""
+    for place, column in enumerate(schema):
+        chunks = [group.column(place) for group in groups]
+        plain = all(chunk.has_dictionary_page and "DELTA" not in "".join(chunk.encodings) for chunk in chunks)
+        small = sum(chunk.total_compressed_size - 16 * chunk.num_values for chunk in chunks) < 0
+        if plain and small and not column.max_repetition_level:
+            yield column.path
+
+
 def _parquet(path: Path, required: Required) -> Iterator[pd.DataFrame]:
     from pyarrow.parquet import ParquetFile, read_metadata
 
@@ -126,14 +138,7 @@ def _parquet(path: Path, required: Required) -> Iterator[pd.DataFrame]:
         about, first = read_metadata(file), 1
         groups = list(map(about.row_group, range(about.num_row_groups)))
         check_unpacked(path, sum(group.total_byte_size for group in groups))
-        # A column of a few bytes a row is one of repeats. Reading any other as a dictionary would be slow.
-        repeats = [
-            column.path
-            for place, column in enumerate(map(about.schema.column, range(about.num_columns)))
-            if not column.max_repetition_level
-            and sum(group.column(place).total_compressed_size for group in groups) < 16 * about.num_rows
-        ]
-        parquet = ParquetFile(file, metadata=about, read_dictionary=repeats)
+        parquet = ParquetFile(file, metadata=about, read_dictionary=list(_repeats(about.schema, groups)))
         if not about.num_rows:
             yield pd.DataFrame(columns=parquet.schema_arrow.names)
         for part in parquet.iter_batches(BATCH):
@@ -194,7 +199,7 @@ def read_batches(path: Path, required: Required) -> Iterator[pd.DataFrame]:
         yield from (tidy(frame, path, required) for frame in frames)
     except InputError:
         raise
-    except (ValueError, KeyError, RecursionError, BadZipFile, SyntaxError, zlib.error) as error:
+    except (ValueError, KeyError, OverflowError, RecursionError, BadZipFile, SyntaxError, zlib.error) as error:
         raise InputError(f"{path} is not a valid {kind} file ({error}). Save it again.") from error
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, tee
 from pathlib import Path
@@ -13,8 +14,10 @@ from crosstopic.limits import LONGEST_DOCUMENT
 
 Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number and cells
 
+_QUOTED = re.compile(r' *"((?:[^"]|"")*+)" *')
 
-def _is_plain(row: list[str], lines: list[str], width: int) -> bool:
+
+def _is_plain(row: list[str], lines: list[str], width: int | None) -> bool:
     """Whether the quotes on these lines are text, and not the quoting that made this row of them."""
     if '"' not in (text := "".join(lines)):
         return False
@@ -24,14 +27,19 @@ def _is_plain(row: list[str], lines: list[str], width: int) -> bool:
     )
     if len(lines) == 1:
         return not quoted
-    whole = all(line.count("\t") >= max(width - 1, 1) for line in lines if line.strip())
-    if quoted == whole:
+    whole = all(line.count("\t") >= max((width or 0) - 1, 1) for line in lines if line.strip())
+    if width and quoted == whole:
         raise csv.Error("a quotation runs on into the next rows")
-    return whole
+    return whole or not quoted
 
 
-def split(lines: Iterable[str], path: Path, separator: str, width: int, first: int = 1) -> Rows:
-    """The rows that are not empty, with their lines' numbers. A whole row has `width` cells.
+def _plain_cells(line: str, separator: str) -> list[str]:
+    cells = line.rstrip("\r\n").split(separator)
+    return [whole[1].replace('""', '"') if (whole := _QUOTED.fullmatch(cell)) else cell for cell in cells]
+
+
+def split(lines: Iterable[str], path: Path, separator: str, width: int | None = None, first: int = 1) -> Rows:
+    """The rows that are not empty, with their lines' numbers. `width` is that of the header, if there is one.
 
     Spreadsheets quote cells. Programs that write tabs, or a single column, often do not, so there a quote may be text.
     """
@@ -42,7 +50,7 @@ def split(lines: Iterable[str], path: Path, separator: str, width: int, first: i
     try:
         for row in reader:
             if behind and _is_plain(row, taken := list(islice(behind, first + reader.line_num - number)), width):
-                yield from enumerate((line.rstrip("\r\n").split(separator) for line in taken), number)
+                yield from enumerate((_plain_cells(line, separator) for line in taken), number)
             elif row and row != ["```"]:  # which ends a table that was pasted from Markdown
                 yield number, row
             number = first + reader.line_num
@@ -52,5 +60,5 @@ def split(lines: Iterable[str], path: Path, separator: str, width: int, first: i
 
 def tabbed_lines(path: Path) -> list[tuple[int, list[str]]]:
     """A file with no header, as Annif's are: the number and the stripped cells of each row that is not blank."""
-    rows = split(io.StringIO(read_text(path).replace("\0", ""), newline=""), path, "\t", 2)
+    rows = split(io.StringIO(read_text(path).replace("\0", ""), newline=""), path, "\t")
     return [(number, cells) for number, row in rows if any(cells := [cell.strip() for cell in row])]

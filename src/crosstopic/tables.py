@@ -42,13 +42,13 @@ def cell_text(value: Any) -> Any:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def _cells(values: NDArray[Any]) -> NDArray[Any]:
+def _cells(values: pd.Series) -> NDArray[Any]:
     """`cell_text` of each, which plain texts and whole numbers do not need one by one."""
-    kind, cells = pd.api.types.infer_dtype(values, skipna=False), values.tolist()
+    kinds = set(map(type, cells := values.tolist()))
     with suppress(UnicodeError):
-        if kind == "string" and b"\0" not in "".join(cells).encode():
-            return values
-    return np.fromiter(map(str if kind == "integer" else cell_text, cells), object, len(cells))
+        if kinds == {str} and b"\0" not in "".join(cells).encode():
+            return np.asarray(values, object)
+    return np.fromiter(map(str if kinds == {int} else cell_text, cells), object, len(cells))
 
 
 def tidy(frame: pd.DataFrame, source: object, required: Required = ((),)) -> pd.DataFrame:
@@ -61,7 +61,7 @@ def tidy(frame: pd.DataFrame, source: object, required: Required = ((),)) -> pd.
         if name in columns:
             raise InputError(f"{source} has two columns called `{name}`. Rename or remove one.")
         if name:
-            cells = _cells(frame.iloc[:, position].to_numpy(object))
+            cells = _cells(frame.iloc[:, position])
             if max(map(len, cells.tolist()), default=0) > LONGEST_DOCUMENT:
                 raise InputError(
                     f"{source}, row {frame.index[np.argmax(list(map(len, cells)))]}: `{name}` has over "

@@ -65,9 +65,11 @@ def test_a_folder_has_subjects_beside_its_texts(tmp_path: Path) -> None:
     assert (records.ids, records.keywords) == (["007", "b", "c"], [[A, B], ["fixed stars"], []])
 
 
-def test_a_record_whose_text_is_a_column_s_name_is_no_header(tmp_path: Path) -> None:
-    records = as_records(_file(tmp_path, "a.tsv", f"Abstract\t<{A}>\nMoon\t<{B}>\n"))
-    assert records.keywords == [[A], [B]]
+@pytest.mark.parametrize("text", ["Abstract", "Text, image, sound", 'A screen of 5"'])
+@pytest.mark.parametrize("uri", [B, f"<{B}>"])
+def test_a_record_is_neither_a_header_nor_the_end_of_a_quotation(tmp_path: Path, text: str, uri: str) -> None:
+    records = as_records(_file(tmp_path, "a.tsv", f'"Moon\t{A}\n{text}\t{uri}\nSun\t{A}\n'))
+    assert records.keywords == [[A], [B], [A]]
 
 
 @pytest.mark.parametrize("header", ["", "abstract\tsubject_uris\n"])
@@ -181,6 +183,10 @@ def test_a_bad_vocabulary_is_named(tmp_path: Path, name: str, text: str, message
 @pytest.mark.parametrize("title", ["Our subjects", "Our subjects\t", "Subjects: May", "Our subjects\tMay 2024"])
 def test_a_title_above_a_list_of_subjects_is_no_keyword(tmp_path: Path, title: str) -> None:
     assert read_vocabulary(_file(tmp_path, "v.tsv", f"{title}\n\n<{A}>\tstars\n")).keywords == [A]
+
+
+def test_a_keyword_with_a_plain_name_above_prefixed_ones_is_no_title(tmp_path: Path) -> None:
+    assert read_vocabulary(_file(tmp_path, "v.tsv", "p1\tcats\nyso:p2\tdogs\n")).keywords == ["p1", "yso:p2"]
 
 
 def test_labels_are_found_as_phrases_of_stems_within_one_text() -> None:

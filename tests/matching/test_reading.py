@@ -44,6 +44,9 @@ SAVED = {
     "side note.csv": CLEAN.assign(note=["", "a note", ""]).to_csv(index=False, header=[*CLEAN, ""]).encode(),
     "labelled title.csv": ("Text,Spring catalogue\n" + csv()).encode(),
     "pasted.csv": f"```csv\n{csv()}```\n".encode(),
+    "legend.tsv": ("Fields: id, text, language\n" + csv(sep="\t")).encode(),
+    "commas in a name.csv": CLEAN.assign(**{"Place (city, region, country, other)": ""}).to_csv(sep=";").encode(),
+    "deltas.parquet": CLEAN.to_parquet(use_dictionary=False, column_encoding={"language": "DELTA_BYTE_ARRAY"}),
     "index.csv": csv(index=True).encode(),
     "capitals.CSV": csv(header=[" ID", "Language ", "TEXT"]).encode(),
     "packed.csv.gz": gzip.compress(csv().encode()),
@@ -98,6 +101,11 @@ def test_another_script_below_megabytes_of_english(encoding, text, tmp_path):
     table = pd.DataFrame({"text": ["plain words " * 100] * 2000 + [text] * 20})
     (tmp_path / "a.csv").write_bytes(table.to_csv().encode(encoding))
     assert read(tmp_path / "a.csv")[-1][2] == read([text])[0][2]
+
+
+def test_a_cell_that_is_quoted_as_r_does_leaves_the_others_right(tmp_path):
+    (tmp_path / "a.tsv").write_text('"id"\t"text"\t"language"\n"1"\t"He said \\"hi\\""\t"en"\n')
+    assert read(tmp_path / "a.tsv") == [("1", "en", ["he", "said", "hi"])]
 
 
 def test_a_note_left_of_a_table_is_no_document_and_a_date_is_an_id(tmp_path):
@@ -186,6 +194,7 @@ def test_batches_join_up(kind, tmp_path):
         ("a.csv", "language,text\nen,one, two\n", "line 2: 3 cells under a header of 2"),
         ("a.csv", "language,text,\nen,a,\nen,one, two,\n", "line 3: 4 cells under a header of 3"),
         ("a.csv", 'language,text\nen,"open\nen,b\n', "line 2: unexpected end of data"),
+        ("a.csv", "id;text;language,,,\n1;a;en,,,\n", "no column `text`"),
         ("a.csv", "language,body\nen,a\n", "no column `text`"),
         ("a.csv", "id,type,body\n1,text,cats purr\n2,image,a cat\n", "no column `text`"),
         ("a.csv", 'text\nfirst\n"open\nthird\n', "line 3: a quotation runs on"),

@@ -16,7 +16,7 @@ from crosstopic.tables import tidy
 
 SOURCE_COLUMN = re.compile(r"(title|abstract|text|authors?)(?:_([a-z]{2,3}(?:[-_][a-z0-9]+)*))?")
 _ADDRESS = re.compile(r"https?://\S+(\s+https?://\S+)*")
-_SOURCES = [name for field in ("title", "abstract", "text", "authors") for name in (field, f"{field}_*")]
+_SOURCES = [name for field in ("title", "abstract", "text", "authors", "author") for name in (field, f"{field}_*")]
 REQUIRED = [(name, *more) for more in ((), ("keywords",), ("id",), ("language",)) for name in _SOURCES]
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from crosstopic.errors import InputError
 from crosstopic.files import file_format, open_bytes, read_text
 from crosstopic.headers import URI, has_header
 from crosstopic.limits import LARGEST_FILE, check_keywords
+from crosstopic.progress import log
 from crosstopic.reading import read_table
 from crosstopic.splitting import tabbed_lines
 from crosstopic.tables import as_frame, tidy
@@ -110,17 +112,19 @@ def _from_table(table: pd.DataFrame, source: object) -> Vocabulary:
     return _collect(rows)
 
 
-def _below_title(lines: list[tuple[int, list[str]]]) -> Iterable[tuple[int, list[str]]]:
+def _below_title(lines: list[tuple[int, list[str]]], path: Path) -> Iterable[tuple[int, list[str]]]:
     """Lines of one cell above the list are its title. So are a few of any kind, above a list that is all URIs."""
-    uris = [bool(re.search(r"[<:]\S", cells[0])) for _, cells in lines]
-    if (above := uris.count(False)) <= min(3, len(uris) / 2) and all(uris[above:]):
+    lines = list(dropwhile(lambda line: not (any(line[1][1:]) or re.search(r"[<:]\S", line[1][0])), lines))
+    uris = [cells[0].startswith("<") or "://" in cells[0] for _, cells in lines]
+    if 0 < (above := uris.count(False)) <= min(3, len(uris) / 2) and all(uris[above:]):
+        log.warning("%s has no URI above line %d, so what is there is taken for a title.", path, lines[above][0])
         return lines[above:]
-    return lines[next((at for at, (_, cells) in enumerate(lines) if uris[at] or any(cells[1:])), len(lines)) :]
+    return lines
 
 
 def _from_tsv(path: Path) -> Vocabulary:
     rows = []
-    for number, cells in _below_title(tabbed_lines(path)):
+    for number, cells in _below_title(tabbed_lines(path), path):
         labelled = len(cells) > 1 and (cells[1] or URI.fullmatch(cells[0]))
         if not (cells[0] and labelled) or any(map(URI.fullmatch, cells[1:])):
             raise InputError(f"{path}, line {number} is not a URI, a tab and a label. Correct the line.")
