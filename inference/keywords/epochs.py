@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
@@ -147,7 +148,7 @@ class Epochs:
         for epoch in range(max(n_epochs, 1)):
             records = np.concatenate([held, random.permutation(others)[: max(len(held), 500)]])
             progress = partial(report, "Adding the held-out records")
-            trained, row = self.train(jax.device_put(state, may_alias=False), epoch, records, progress)
+            trained, row = self.train(jax.tree.map(jnp.copy, state), epoch, records, progress)
             if not np.isfinite(list(row.values())).all():
                 break
             state = trained

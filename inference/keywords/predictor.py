@@ -55,10 +55,6 @@ def table_descriptions(labels: sparse.csr_array, embedded: Ints, counts: Floats,
     return compact(table_inputs(labels, embedded, n_rows) + own)
 
 
-_unit = jax.jit(unit)
-_topics = jax.jit(lambda architecture, weights: assemble(architecture, weights).topics(), static_argnums=0)
-
-
 @partial(jax.jit, static_argnums=(0, 5))
 def _encode(
     architecture: Architecture, weights: Weights, inputs: SparseRows, parts: Parts, titles: Array, n: int
@@ -128,8 +124,7 @@ class Predictor:
     def keywords(self) -> Array:
         """Each keyword's vector."""
         descriptions = table_descriptions(self.labels, self.embedded, self.counts, self.architecture.n_rows)
-        vectors: Array = _unit(descriptions @ np.asarray(self.weights.table["table"]))
-        return vectors
+        return unit(jnp.asarray(descriptions @ np.asarray(self.weights.table["table"])))
 
     @cached_property
     def shares(self) -> Array:
@@ -139,7 +134,7 @@ class Predictor:
     @cached_property
     def beta(self) -> Floats:
         """Words × topics."""
-        return np.asarray(_topics(self.architecture, self.weights))
+        return np.asarray(assemble(self.architecture, self.weights).topics())
 
     @property
     def topic_counts(self) -> Floats:

@@ -111,7 +111,7 @@ def test_suggest_s_options(recommender: KeywordRecommender, model_file: Path, tm
 def test_update(model_file: Path, vocabulary: pd.DataFrame, tmp_path: Path, messages: list[str]) -> None:
     update = pd.concat([vocabulary[2:], pd.DataFrame({"uri": ["volcanoes"], "label_en": ["volcano"]})])
     _run("update", model_file, "--vocabulary", _csv(update, tmp_path / "new.csv"), "-o", tmp_path / "model")
-    assert messages[-1].endswith("1 keywords added, 2 retired.")
+    assert messages[-1].endswith("Keywords added: 1. Retired: 2.")
     table = _table("suggest", tmp_path / "model", "--text", "Volcanoes", "--language", "en")
     assert table["keyword"][0] == "volcanoes"
 
