@@ -17,6 +17,7 @@ os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 
 import crosstopic
 from crosstopic import cli
+from tests import hosts
 
 SAMPLE = Path(crosstopic.__file__).parent / "sample"
 
@@ -24,6 +25,12 @@ SAMPLE = Path(crosstopic.__file__).parent / "sample"
 def pytest_unconfigure():
     if "_compiled" in globals():
         _compiled.cleanup()
+
+
+@pytest.fixture(autouse=True)
+def _no_host_outlives_its_test():
+    yield
+    hosts.stop_all()
 
 
 @pytest.fixture(scope="session")

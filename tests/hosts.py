@@ -7,13 +7,29 @@ import sys
 
 import psutil
 
+LIMIT = 400  # seconds
+_started = []
+
 
 def start(prelude, *arguments, **environment):
-    """`prelude` is Python that runs before the command."""
-    command = [sys.executable, "-c", f"{prelude}\nimport crosstopic.__main__", *map(str, arguments)]
-    return subprocess.Popen(
+    """`prelude` is Python that runs before the command.
+
+    After `LIMIT` the process prints its stacks and exits, which bounds every wait for it, even if pytest is killed.
+    """
+    watchdog = f"import faulthandler; faulthandler.dump_traceback_later({LIMIT}, exit=True)"
+    command = [sys.executable, "-c", f"{watchdog}\n{prelude}\nimport crosstopic.__main__", *map(str, arguments)]
+    process = subprocess.Popen(
         command, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     )
+    _started.append(process)
+    return process
+
+
+def stop_all():
+    """Kill the processes that are still running."""
+    while _started:
+        with _started.pop() as process:
+            process.kill()
 
 
 def two(prelude, command, parts, *options):
@@ -24,7 +40,7 @@ def two(prelude, command, parts, *options):
 
 def finish(processes):
     """Their messages, once all have succeeded."""
-    messages = [process.communicate(timeout=400)[1] for process in processes]
+    messages = [process.communicate(timeout=LIMIT + 10)[1] for process in processes]
     assert not any(process.returncode for process in processes), messages
     return messages
 

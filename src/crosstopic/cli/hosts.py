@@ -50,6 +50,9 @@ def joined(coordinator: str | None, n_hosts: int | None, index: int | None) -> I
         raise InputError("Give --coordinator as ADDRESS:PORT, and a --host-index from 0 to one below --hosts.")
     import jax
 
+    # On CPUs, a sum over hosts never ends if one loaded it from the cache and another compiled it. That is the rule in
+    # a second run, since JAX lets only the first host write to the cache. So every host compiles.
+    jax.config.update("jax_enable_compilation_cache", False)
     try:
         jax.distributed.initialize(
             coordinator, n_hosts, index, coordinator_bind_address=coordinator, heartbeat_timeout_seconds=HEARTBEAT

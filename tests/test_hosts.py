@@ -1,0 +1,30 @@
+"""What a run on several hosts needs, whichever its job."""
+
+from tests import hosts
+
+SUM = """
+import sys
+from crosstopic.cli.hosts import joined
+
+with joined(sys.argv[-5], 2, int(sys.argv[-1])):
+    import jax, numpy
+    from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, mesh, spread
+
+    total = jax.shard_map(lambda own: jax.lax.psum(own.sum(), AXIS), mesh=mesh(), in_specs=SPLIT, out_specs=WHOLE)
+    assert float(jax.jit(total)(spread(numpy.ones(3, "f")))) == 6
+sys.exit()
+"""
+
+
+def test_two_hosts_sum_again_with_the_cache_of_compiled_code_that_their_first_run_left(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(hosts, "LIMIT", 60)
+    for _ in range(2):
+        hosts.finish(hosts.two(SUM, "sum", ["first", "second"]))
+
+
+def test_a_host_that_hangs_ends_and_says_where(monkeypatch):
+    monkeypatch.setattr(hosts, "LIMIT", 0.2)
+    process = hosts.start("import time; time.sleep(60)")
+    assert "line 2 in <module>" in process.communicate(timeout=30)[1]
+    assert process.returncode == 1
