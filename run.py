@@ -1,6 +1,7 @@
 """Run a command in the project's locked environment, which is made on first use: `python run.py pytest`.
 
-This needs only Python. It puts uv in .tools, and the environment in .venv.
+This needs only Python, of any current version. It puts uv in .tools, and the environment in .venv. The environment
+has the Python that .python-version names, which uv downloads if the machine lacks it.
 """
 
 import os

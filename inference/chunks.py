@@ -3,13 +3,11 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from crosstopic.models.views import Ints
-
-T = TypeVar("T")
 
 
 def n_cores() -> int:
@@ -17,7 +15,7 @@ def n_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def on_all_cores(function: Callable[..., T], *items: Iterable[Any]) -> list[T]:
+def on_all_cores[T](function: Callable[..., T], *items: Iterable[Any]) -> list[T]:
     """`map` in threads, which NumPy and SciPy let run side by side."""
     calls = list(zip(*items, strict=True))
     if len(calls) < 2 or n_cores() == 1:
@@ -26,6 +24,6 @@ def on_all_cores(function: Callable[..., T], *items: Iterable[Any]) -> list[T]:
         return list(pool.map(lambda arguments: function(*arguments), calls))
 
 
-def in_chunks(function: Callable[[Ints], T], n_rows: int, size: int = 8192) -> list[T]:
+def in_chunks[T](function: Callable[[Ints], T], n_rows: int, size: int = 8192) -> list[T]:
     """`function` of each run of `size` row numbers, in order."""
     return on_all_cores(function, (np.arange(at, min(at + size, n_rows)) for at in range(0, max(n_rows, 1), size)))

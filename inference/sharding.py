@@ -2,7 +2,7 @@
 
 import json
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,6 @@ from crosstopic.inference.ragged import starts_of
 
 AXIS = "documents"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
-T = TypeVar("T")
 _PIECE = 1 << 26  # bytes that a host sends at a time
 
 
@@ -26,14 +25,14 @@ def mesh() -> Mesh:
     return Mesh(np.array(jax.devices()), (AXIS,))
 
 
-def spread(tree: T) -> T:
+def spread[T](tree: T) -> T:
     """Arrays split over all devices, from this host's part of each."""
     sharding = NamedSharding(mesh(), SPLIT)
     placed: T = jax.tree.map(lambda part: jax.make_array_from_process_local_data(sharding, np.asarray(part)), tree)
     return placed
 
 
-def dealt(tree: T, spec: Any, axis: str | None) -> T:
+def dealt[T](tree: T, spec: Any, axis: str | None) -> T:
     """Arrays over all devices, from all of each on every host. `spec` may be a tree of them, for the tree's top.
 
     With no axis, they stay as they are.
@@ -46,7 +45,7 @@ def dealt(tree: T, spec: Any, axis: str | None) -> T:
     return jax.tree.map(lambda spec, part: jax.tree.map(partial(place, spec), part), spec, tree) if axis else tree
 
 
-def local(tree: T, axis: str | None) -> T:
+def local[T](tree: T, axis: str | None) -> T:
     """Arrays that `dealt` gave every device whole, as ordinary ones on this host."""
     return jax.tree.map(lambda array: jnp.asarray(np.asarray(array)), tree) if axis else tree
 
@@ -70,7 +69,7 @@ def exchange(message: bytes) -> list[bytes]:
     return list(map(b"".join, parts))
 
 
-def all_values(own: T) -> list[T]:
+def all_values[T](own: T) -> list[T]:
     """Every host's value, of any kind that JSON can hold."""
     return [own] if jax.process_count() == 1 else list(map(json.loads, exchange(json.dumps(own).encode())))
 

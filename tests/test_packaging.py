@@ -1,5 +1,6 @@
 """What gets installed, and what it imports."""
 
+import ast
 import subprocess
 import sys
 import tomllib
@@ -32,6 +33,11 @@ def test_models_and_inference_import_without_the_reading_libraries():
     subprocess.run(
         [sys.executable, "-c", f"import sys; sys.modules.update(dict.fromkeys({absent})); import {modules}"], check=True
     )
+
+
+def test_models_and_inference_have_the_syntax_of_python_3_12():
+    for file in (*(ROOT / "models").rglob("*.py"), *(ROOT / "inference").rglob("*.py")):
+        ast.parse(file.read_bytes(), file, feature_version=(3, 12))
 
 
 @pytest.mark.parametrize(("name", "expected"), [("match_clusters", "confidence"), ("suggest_keywords", "nDCG")])

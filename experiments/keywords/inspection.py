@@ -16,7 +16,7 @@ from experiments.keywords.stages import main_model, main_task, parser, stage_fol
 from experiments.keywords.tasks import bilingual, score
 from experiments.stages import parse, stage, write_table
 
-Rows = list[dict[str, Any]]
+type Rows = list[dict[str, Any]]
 _SAMPLE = 5000  # of the dev records
 
 

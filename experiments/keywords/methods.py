@@ -13,7 +13,7 @@ import pandas as pd
 
 from experiments.keywords.tasks import Task
 
-Ranker = Callable[[pd.DataFrame], list[list[str]]]
+type Ranker = Callable[[pd.DataFrame], list[list[str]]]
 
 
 class Method(NamedTuple):

@@ -40,10 +40,10 @@ class Bagged:
         """One bag for each record, of one language or of all."""
         return compact(sum(counts for (_, own), counts in self.sources.items() if language in (None, own)))
 
-    def rows(self, rows: Ints) -> "Bagged":
+    def rows(self, rows: Ints) -> Bagged:
         return Bagged({name: counts[rows] for name, counts in self.sources.items()}, self.words, self.keywords[rows])
 
-    def only(self, language: str) -> "Bagged":
+    def only(self, language: str) -> Bagged:
         blank = sparse.csr_array((self.keywords.shape[0], len(self.words)), dtype=np.float32)
         return replace(self, sources={key: own if key[1] == language else blank for key, own in self.sources.items()})
 

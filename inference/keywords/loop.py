@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-Row = dict[str, float]  # an epoch's figures; `validation` decides
+type Row = dict[str, float]  # an epoch's figures; `validation` decides
 
 
 class Run(NamedTuple):

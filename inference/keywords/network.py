@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +14,6 @@ from crosstopic.inference.keywords.batches import LAYOUT, Batch
 from crosstopic.inference.sharding import WHOLE, mesh
 from crosstopic.models.jmvae import gathered
 from crosstopic.models.jmvae_rnn import JMVAERNN, Architecture, Losses, Table
-
-T = TypeVar("T")
 
 
 class Rates(NamedTuple):
@@ -73,13 +71,13 @@ def init(architecture: Architecture, topic_counts: Array, key: Array) -> State:
     return State(weights, _ADAM.init(weights.dense), jnp.zeros(architecture.n_rows), jnp.zeros((), jnp.int32))
 
 
-def _on_devices(function: Callable[[Batch, Any], T], axis: str | None) -> Callable[[Batch, Any], T]:
+def _on_devices[T](function: Callable[[Batch, Any], T], axis: str | None) -> Callable[[Batch, Any], T]:
     """`function` on each device's part of a batch, and on all of its other argument. It must give the same on all."""
     on_each = partial(jax.shard_map, mesh=mesh(), in_specs=(LAYOUT, WHOLE), out_specs=WHOLE, check_vma=False)
     return on_each(function) if axis else function
 
 
-def _summed(tree: T, axis: str | None) -> T:
+def _summed[T](tree: T, axis: str | None) -> T:
     return jax.lax.psum(tree, axis) if axis else tree
 
 

@@ -29,6 +29,6 @@ def read_checkpoint(path: Path | None) -> tuple[dict[str, Any], dict[str, NDArra
     found = exchange(path.read_bytes() if path and keeps_checkpoints() and path.is_file() else b"")[0]
     try:
         return unpack(found) if found else None
-    except (SafetensorError, KeyError, ValueError, zlib.error):
+    except SafetensorError, KeyError, ValueError, zlib.error:
         log.warning("The checkpoint %s is damaged, so its work is done again.", path)
         return None

@@ -12,7 +12,7 @@ from crosstopic.files import open_text
 
 # The columns that a table must have: any one of these groups. A name that ends in * is a prefix.
 # A group that holds another adds no demand, but tells a header from a title or a legend that only has the smaller.
-Required = Sequence[Sequence[str]]
+type Required = Sequence[Sequence[str]]
 
 HEADER_ROWS = 100  # how far down a header may be
 URI = re.compile(r"<[a-z][a-z0-9+.-]*:[^<>\s]+>", re.I)  # as Annif writes one

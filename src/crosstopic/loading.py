@@ -1,17 +1,13 @@
 """Open a saved model of either kind."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import crosstopic
 from crosstopic.errors import ModelError
 from crosstopic.storage import read_model
 
-if TYPE_CHECKING:
-    from crosstopic import ClusterMatcher, KeywordRecommender
 
-
-def load(path: str | Path) -> "ClusterMatcher | KeywordRecommender":
+def load(path: str | Path) -> crosstopic.ClusterMatcher | crosstopic.KeywordRecommender:
     """The fitted estimator in a model file, or in the folder that `crosstopic match` wrote. Runs no code from it."""
     path = Path(path) / "model.safetensors" if Path(path).is_dir() else Path(path)
     saved = read_model(path)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-Report = Callable[[str, int, int], None]  # a stage, how much of it is done, and of how much, or 0 if that is unknown
+type Report = Callable[[str, int, int], None]  # a stage, how much of it is done, and of how much (0 if unknown)
 
 log = logging.getLogger("crosstopic")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)

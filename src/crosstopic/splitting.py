@@ -12,7 +12,7 @@ from crosstopic.errors import InputError
 from crosstopic.files import read_text
 from crosstopic.limits import LONGEST_DOCUMENT
 
-Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number and cells
+type Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number and cells
 
 _QUOTED = re.compile(r' *"((?:[^"]|"")*+)" *')
 

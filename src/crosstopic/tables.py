@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time
-from itertools import chain, islice
-from typing import Any, TypeVar
+from itertools import batched, chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,16 +15,14 @@ from crosstopic.errors import InputError
 from crosstopic.headers import Required, column_name, fit, no_header
 from crosstopic.limits import LONGEST_DOCUMENT
 
-T = TypeVar("T")
-
 BATCH = 20_000  # rows that are in memory at a time
 _SURROGATE = re.compile("[\ud800-\udfff]")  # such as the half of an emoji that is left of a text cut short
 
 
-def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+def batches[T](values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     """Lists of `size` values and then the rest. There is always one, even if it is empty."""
-    values = iter(values)
-    return chain([list(islice(values, size))], iter(lambda: list(islice(values, size)), []))
+    lists = map(list, batched(values, size, strict=False))
+    return chain([next(lists, [])], lists)
 
 
 def cell_text(value: Any) -> Any:

@@ -32,7 +32,7 @@ _INVISIBLE = re.compile("[\u00ad\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udf
 _ELISION = re.compile(r"^(?:[cdjlmnst]|\w*qu|un|(?:d[ae]|a|ne|su)ll)'(?=[aeiouyhàâéèêëîïôöœùû])|'s$")
 _LONGEST = 64  # longer strings are hashes and encoded data
 
-Tokeniser = Callable[[str], Iterable[str]]
+type Tokeniser = Callable[[str], Iterable[str]]
 
 
 class Tokenised(NamedTuple):
@@ -49,7 +49,7 @@ class Tokenised(NamedTuple):
         counts.sum_duplicates()
         return counts
 
-    def rows(self, texts: Ints) -> "Tokenised":
+    def rows(self, texts: Ints) -> Tokenised:
         """Some of the texts, over the same words."""
         lengths = self.starts[texts + 1] - self.starts[texts]
         return Tokenised(self.tokens[spans(self.starts, texts)[0]], starts_of(lengths), self.words)
@@ -152,7 +152,7 @@ def stems(words: Sequence[str], language: str) -> list[str]:
     """Snowball stems, or the words themselves in a language that has no stemmer."""
     try:
         stemmer = Stemmer.Stemmer(primary_language(language), 0)
-    except (KeyError, UnicodeError):
+    except KeyError, UnicodeError:
         return list(words)
     return [stem or word for stem, word in zip(stemmer.stemWords(words), words, strict=True)]
 

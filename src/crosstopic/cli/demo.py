@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _SAMPLE = Path(__file__).parents[1] / "sample"
 
 
-def _show_keywords(recommender: "KeywordRecommender", held_out: Any) -> None:
+def _show_keywords(recommender: KeywordRecommender, held_out: Any) -> None:
     """Explain the suggestions for one held-out record in each language."""
     shown = held_out.drop_duplicates("language")
     suggestions = recommender.suggest(shown, limit=3, language="en", reasons=True)

@@ -25,7 +25,7 @@ class Method(StrEnum):
     PAPER = "paper"
 
 
-def _load(path: Path) -> "KeywordRecommender":
+def _load(path: Path) -> KeywordRecommender:
     from crosstopic.keywords.recommender import KeywordRecommender
     from crosstopic.loading import load
 
@@ -125,7 +125,7 @@ def update(
     log.info("Wrote %s. Keywords added: %d. Retired: %d.", output, len(after - before), len(before - after))
 
 
-def show_evaluation(recommender: "KeywordRecommender", inputs: list[Path], as_json: bool) -> None:
+def show_evaluation(recommender: KeywordRecommender, inputs: list[Path], as_json: bool) -> None:
     """Print a recommender's scores on records with known keywords."""
     from crosstopic.keywords.evaluation import as_table
 

@@ -89,7 +89,7 @@ class Analyser:
         usages: list[Usage],
         vocabulary: Vocabulary,
         tokeniser: Tokeniser | None,
-    ) -> tuple["Analyser", Bags]:
+    ) -> tuple[Analyser, Bags]:
         """The analyser for all hosts' `usages`, and the bags of this host's records, without character n-grams."""
         sizes = {Source(field, usage.language): n for usage in usages for field, n in enumerate(usage.sizes) if n}
         sources = sorted(sizes, key=lambda source: (-sizes[source], source))

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import replace
 from itertools import chain, count
-from typing import TypeVar
 
 import jax
 import numpy as np
@@ -15,10 +14,8 @@ from crosstopic.keywords.lexicon import Usage
 from crosstopic.keywords.records import Records, parts_table
 from crosstopic.models.views import Ints
 
-T = TypeVar("T")
 
-
-def _joined(own: list[T]) -> list[T]:
+def _joined[T](own: list[T]) -> list[T]:
     return list(chain(*all_values(own)))
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,6 @@ from crosstopic.inference.keywords.rows import compact, gathering, indicator
 from crosstopic.models.views import Floats, Ints
 from crosstopic.words import Tokenised, Tokeniser, stems, stop_words, tokenise
 
-T = TypeVar("T")
 AUTHORS = "authors"  # stands where a language would, for names
 GRAM_BUCKETS = 1 << 16
 _MOST_STEMS = 250_000
@@ -65,7 +64,7 @@ def _names(texts: Sequence[str]) -> Tokenised:
     return Tokenised(np.array(tokens, np.int32), np.array(starts), list(words))
 
 
-def _mapped(function: Callable[[Any], T], items: Sequence[Any], n_texts: int) -> list[T]:
+def _mapped[T](function: Callable[[Any], T], items: Sequence[Any], n_texts: int) -> list[T]:
     return on_all_cores(function, items) if n_texts >= _WORTH_THREADS else list(map(function, items))
 
 
@@ -83,7 +82,7 @@ def read_passages(texts: Sequence[str], languages: Sequence[str], tokeniser: Tok
     return _mapped(read, sorted(set(languages)), 0 if tokeniser else len(texts))  # users' code may not suit threads
 
 
-def for_each(function: Callable[[Passage], T], passages: Sequence[Passage]) -> list[T]:
+def for_each[T](function: Callable[[Passage], T], passages: Sequence[Passage]) -> list[T]:
     """`map`, on all cores if the passages are large."""
     return _mapped(function, passages, sum(len(passage.rows) for passage in passages))
 

@@ -178,7 +178,7 @@ class Model:
         np.put_along_axis(sets, order, chosen[: len(sets)], 1)
         return sets
 
-    def with_vocabulary(self, update: Vocabulary) -> "Model":
+    def with_vocabulary(self, update: Vocabulary) -> Model:
         """The same training under another vocabulary. Keywords that it drops are retired, and keep their history."""
         old = self.vocabulary
         merged = update.with_keywords(old.keywords)

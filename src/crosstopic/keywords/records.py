@@ -24,7 +24,7 @@ from crosstopic.parameters import count_matrix, is_matrix
 from crosstopic.tables import BATCH, as_frame, cell_text, joined, tidy
 from crosstopic.words import UNDETERMINED, language_key
 
-Row = tuple[tuple[str, object], dict[str, Any]]  # its file and line, and its cells
+type Row = tuple[tuple[str, object], dict[str, Any]]  # its file and line, and its cells
 
 _KEYWORD_COLUMNS = ("keywords", "subject_uris", "subjects", "keyword")
 _MOST_REPEATS = 1000
@@ -56,11 +56,11 @@ class Records:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def with_languages(self, languages: Any) -> "Records":
+    def with_languages(self, languages: Any) -> Records:
         """The same records, with another language for each part."""
         return replace(self, parts=self.parts.assign(language=pd.Series(languages, self.parts.index, object)))
 
-    def rows(self, records: Ints) -> "Records":
+    def rows(self, records: Ints) -> Records:
         if np.array_equal(records, np.arange(len(self))):
             return self
         kept, owners = spans(np.searchsorted(self.parts["record"], np.arange(len(self) + 1)), records)
@@ -84,7 +84,7 @@ class Records:
                 both = " and ".join("{}, row {}".format(*self.places[at]) for at in (first[name], record))
                 raise InputError(f"The id {name[0]!r} is used twice: {both}. Give each record its own id.")
 
-    def in_fields(self, fields: set[int]) -> "Records":
+    def in_fields(self, fields: set[int]) -> Records:
         """Where a model has only titles or only abstracts, both go to the one that it has."""
         if len(known := fields & {TITLE, ABSTRACT}) != 1:
             return self

@@ -21,7 +21,7 @@ from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.keywords.vocabulary import Vocabulary
 from crosstopic.models.jmvae_rnn import Architecture
 
-Arrays = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 _COUNTED = ("together", "by_language")  # too large for half precision
 
 

@@ -32,7 +32,7 @@ class TopicWords(NamedTuple):
         return *map(len, self.columns), len(self.keywords)
 
     @classmethod
-    def fit(cls, analyser: Analyser, usages: list[Usage], keywords: sparse.csr_array) -> "TopicWords":
+    def fit(cls, analyser: Analyser, usages: list[Usage], keywords: sparse.csr_array) -> TopicWords:
         """Each source's commonest words, without stop words, numbers, and words in over half of its texts."""
         columns, spellings = [], []
         for field, language in analyser.sources:

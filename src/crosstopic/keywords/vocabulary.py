@@ -25,7 +25,7 @@ from crosstopic.words import UNDETERMINED, language_key, without_variety
 _REQUIRED = [("uri", "label*")]
 _RDF = {".ttl": "turtle", ".n3": "n3", ".nt": "nt", ".rdf": "xml", ".xml": "xml", ".owl": "xml", ".skos": "xml"}
 
-Label = tuple[str, str]  # language, text
+type Label = tuple[str, str]  # language, text
 
 
 def _plain(text: object) -> str:
@@ -79,7 +79,7 @@ class Vocabulary:
                     return text
         return labels[0][1] if labels else self.keywords[number]
 
-    def with_keywords(self, keywords: Iterable[str]) -> "Vocabulary":
+    def with_keywords(self, keywords: Iterable[str]) -> Vocabulary:
         """These keywords in this order, with what is known of each, and then the vocabulary's others."""
         ordered = list(dict.fromkeys([*keywords, *self.keywords]))
         places = [self.numbers.get(keyword) for keyword in ordered]

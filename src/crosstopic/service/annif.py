@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Form, HTTPException, Query, Request
@@ -11,8 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from crosstopic.errors import InputError
 from crosstopic.service.projects import Keywords, Question
 from crosstopic.words import UNDETERMINED, stop_words, tokenise
-
-T = TypeVar("T")
 
 
 class Wishes(BaseModel):
@@ -47,7 +45,7 @@ class Detection(BaseModel):
     languages: list[Annotated[str, Field(min_length=2, max_length=3)]] = Field(min_length=1, max_length=5)
 
 
-def find(models: Mapping[str, T], name: str) -> T:
+def find[T](models: Mapping[str, T], name: str) -> T:
     if name not in models:
         raise HTTPException(404, f"There is no {name!r}. There are: {', '.join(models) or 'none'}.")
     return models[name]

@@ -3,16 +3,12 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Generic, TypeVar
-
-Question = TypeVar("Question")
-Answer = TypeVar("Answer")
 
 MOST = 64  # questions that a batch is filled up to
 _WORKER = ThreadPoolExecutor(1)  # models answer one batch at a time, away from the event loop
 
 
-class Batcher(Generic[Question, Answer]):
+class Batcher[Question, Answer]:
     """Calls `answer` on many requests' questions at once. A request that comes alone does not wait for others."""
 
     def __init__(self, answer: Callable[[Sequence[Question]], Sequence[Answer]]) -> None:
