@@ -15,12 +15,13 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from crosstopic.writing import staged
-from experiments.data import debian, keywords, matching
+from experiments.data import debian, keywords, matching, whole
 from experiments.data.sources import DownloadError, Sources
 
 UNREADABLE = (BadZipFile, EOFError, KeyError, LZMAError, OSError, ParseError, TarError, ValueError, zlib.error)
 TIB = f"TIB-SID, indexed by the subject librarians of TIB, from {keywords.TIB}. CC BY-SA 4.0."
 DEBIAN = "Debian 12's package descriptions, by its maintainers and translators. Under each package's free licence."
+WIKINEWS = f"MewsC-16 (Nishikawa and others, 2022), Wikinews text from {matching.WIKINEWS}, which is under MIT."
 
 
 class Table(NamedTuple):
@@ -48,16 +49,21 @@ TABLES = {
             matching.news,
             f"MasakhaNEWS (Adelani and others, 2023), from {matching.NEWS}. No licence is named: for research only.",
         ),
-        Table(
-            "matching/wikinews.parquet",
-            matching.wikinews,
-            f"MewsC-16 (Nishikawa and others, 2022), Wikinews text from {matching.WIKINEWS}, which is under MIT.",
-        ),
+        Table("matching/wikinews.parquet", matching.wikinews, WIKINEWS),
         Table("matching/packages.parquet", debian.packages, DEBIAN),
         Table(
             "matching/digits.parquet",
             matching.digits,
             "UCI Multiple Features (van Breukelen and others, 1998), from mvlearn 0.5.0, which names no terms for it.",
+        ),
+        Table("collections/library-en-de.parquet", whole.library, TIB),
+        Table("collections/titles-en-de.parquet", whole.titles, TIB),
+        Table("collections/sections-en-de-ja.parquet", whole.sections, DEBIAN),
+        Table("collections/stories-en-pl.parquet", whole.stories, WIKINEWS),
+        Table(
+            "collections/requests-en-sw.parquet",
+            whole.requests,
+            f"Injongo, written and labelled by Masakhane's annotators, from {whole.INJONGO}. Apache-2.0.",
         ),
         Table("keywords/tib-train.parquet", partial(keywords.records, split="train"), TIB),
         Table("keywords/tib-dev.parquet", partial(keywords.records, split="dev"), TIB),
@@ -110,7 +116,7 @@ def build(output: Path, names: Iterable[str]) -> list[str]:
 def main() -> None:
     arguments = ArgumentParser(description=__doc__)
     arguments.add_argument(
-        "-o", "--output", type=Path, required=True, help="the folder for matching/, keywords/ and the downloads"
+        "-o", "--output", type=Path, required=True, help="the folder for the tables and the downloads"
     )
     arguments.add_argument(
         "--tables", nargs="+", default=list(TABLES), choices=list(TABLES), metavar="NAME", help="any of %(choices)s"

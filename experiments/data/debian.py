@@ -1,4 +1,4 @@
-"""The two tables made from Debian 12's package lists, which change a little with each point release."""
+"""The tables made from Debian 12's package lists, which change a little with each point release."""
 
 import bz2
 import lzma
@@ -45,12 +45,17 @@ def _binaries(sources: Sources) -> pd.DataFrame:
     return _read(*(sources.fetch(f"debian/{Path(name).name}", *urls[name]) for name in LISTS))
 
 
-def packages(sources: Sources) -> pd.DataFrame:
-    """In each language, the first described binary package of each source package, if it is in one of five sections."""
+def descriptions(sources: Sources) -> pd.DataFrame:
+    """In each language, the first described binary package of each source package, with its section."""
     table = _binaries(sources).rename(columns={"Source": "id", "Section": "category"})
     texts = table.melt(["id", "category"], ["en", "de", "ja"], "language", "text").dropna()
-    texts = texts.drop_duplicates(["id", "language"])
-    return texts.loc[texts["category"].isin(SECTIONS), ["id", "language", "category", "text"]]
+    return texts.drop_duplicates(["id", "language"])[["id", "language", "category", "text"]]
+
+
+def packages(sources: Sources) -> pd.DataFrame:
+    """The `descriptions` in five sections."""
+    texts = descriptions(sources)
+    return texts[texts["category"].isin(SECTIONS)]
 
 
 def tagged(sources: Sources) -> pd.DataFrame:

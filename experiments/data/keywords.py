@@ -14,6 +14,7 @@ from experiments.data.sources import Repository, Sources, members
 TIB = Repository("sciknoworg/tib-sid", "9e6f2eac")
 LABELS = Repository("NatLibFi/Annif-LLMs4Subjects", "6112d8a1")
 RECORD = re.compile(r"/library-records-dataset/data/(train|dev)/(\w+)/(en|de)/3A(\w+)\.jsonld$")
+FIELD = "(classificationName=linsearch:mapping)"  # before the code of a field, among a record's free subjects
 ENGLISH, GERMAN = stopwords("en") - stopwords("de"), stopwords("de") - stopwords("en")
 
 
@@ -41,19 +42,28 @@ def _library(archive: Path) -> Library:
         creators = (names.get(name, name) for name in _values(record, "creator", "dc:creator", "dcterms:creator"))
         authors = list(dict.fromkeys(name for name in creators if not name.startswith(("gnd:", "http"))))
         title, abstract = " ".join(_values(record, "title")), "\n".join(_values(record, "abstract"))
-        rows.append((number, split, language, kind, title, abstract, authors, _values(record, "dcterms:subject")))
+        subjects = _values(record, "dcterms:subject")
+        fields = [text.removeprefix(FIELD) for text in _values(record, "subject") if text.startswith(FIELD)]
+        year = next(iter(re.findall(r"\d{4}", " ".join(_values(record, "issued")))), None)
+        rows.append((number, split, language, kind, title, abstract, authors, subjects, fields, year))
         all_names.update(names)
     if not rows:
         raise ValueError("the archive has no library records")
-    table = pd.DataFrame(rows, columns=["id", "split", "language", "type", "title", "abstract", "authors", "keywords"])
+    columns = ["id", "split", "language", "type", "title", "abstract", "authors", "keywords", "fields", "year"]
+    table = pd.DataFrame(rows, columns=columns)
     table = table.sort_values(["split", "type", "language", "id"], ascending=[False, True, True, True])
     return Library(table, all_names)
 
 
-def records(sources: Sources, split: str) -> pd.DataFrame:
-    """The records of one split. A record's abstracts are on separate lines."""
+def catalogue(sources: Sources, split: str) -> pd.DataFrame:
+    """The records of one split, with the codes of their `fields`. A record's abstracts are on separate lines."""
     table = _library(sources.archive(TIB)).records
     return table[table["split"] == split].drop(columns="split")
+
+
+def records(sources: Sources, split: str) -> pd.DataFrame:
+    """The columns of the `catalogue` that a recommender reads."""
+    return catalogue(sources, split).drop(columns=["fields", "year"])
 
 
 def subjects(sources: Sources) -> pd.DataFrame:
@@ -66,7 +76,7 @@ def subjects(sources: Sources) -> pd.DataFrame:
     return pd.DataFrame({"uri": uris, "label_de": uris.map(german), "label_en": uris.map(english)})
 
 
-def _language(text: str) -> str | None:
+def language_of(text: str) -> str | None:
     """English or German, where the stop words leave no doubt."""
     words = re.findall(r"\w+", text.lower())
     english, german = sum(word in ENGLISH for word in words), sum(word in GERMAN for word in words)
@@ -79,7 +89,7 @@ def bilingual(sources: Sources) -> pd.DataFrame:
     """The records that have abstracts in both languages, with the longest in each."""
     table = _library(sources.archive(TIB)).records
     table = table[table["abstract"].str.contains("\n")]
-    found = [{_language(text): text for text in sorted(texts.split("\n"), key=len)} for texts in table["abstract"]]
+    found = [{language_of(text): text for text in sorted(texts.split("\n"), key=len)} for texts in table["abstract"]]
     table = table.assign(**{f"abstract_{language}": [row.get(language) for row in found] for language in ["en", "de"]})
     columns = ["id", "split", "language", "type", "title", "abstract_en", "abstract_de", "authors", "keywords"]
     return table[columns].dropna()

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 import pandas as pd
 import pytest
 
-from experiments.data import build, debian, keywords, matching, sources
+from experiments.data import build, debian, keywords, matching, sample, sources, whole
 from experiments.matching.tasks import Task, ten_tasks
 
 ENGLISH = "This is a study of the bridges that were built on the river, and of what they mean for those who use them."
@@ -257,6 +257,118 @@ def test_subjects_are_those_of_the_training_records(library):
         {"uri": "gnd:1-1", "label_de": "Brücke", "label_en": "Bridge"},
         {"uri": "gnd:2-2", "label_de": "Fluss", "label_en": None},
     ]
+
+
+def contents(collection):
+    """Its rows in order, without their ids."""
+    assert list(collection)[:4] == ["id", "language", "category", "text"]
+    assert collection["id"].is_unique
+    return sorted(collection.drop(columns="id").fillna("").to_numpy().tolist())
+
+
+@pytest.fixture
+def catalogue(upstream):
+    def record(title, codes, abstract=ENGLISH, **more):
+        subjects = ["(classificationName=ddc)624", *(keywords.FIELD + code for code in codes)]
+        return {"title": title, "abstract": abstract, "subject": subjects, "issued": "2003"} | more
+
+    records = {
+        "dev/Book/en/3A1": record("Bridges", ["bau"], [GERMAN + " Und so weiter.", "Contents", ENGLISH]),
+        "dev/Book/en/3A2": record("Bridges", ["bau"]),
+        "dev/Thesis/de/3A3": record("Brücken", ["meda"], GERMAN, issued="1999-05"),
+        "dev/Book/en/3A4": record("Two fields", ["bau", "his"]),
+        "dev/Book/en/3A5": record("No field", []),
+        "dev/Book/en/3A6": record("Fits no field", ["rest"]),
+        "dev/Book/en/3A7": record("Too short", ["bau"], "On ports."),
+        "train/Report/en/3A8": record("Scanners", [], "Short.", subject=keywords.FIELD + "med", issued=[]),
+        "train/Book/de/3A9": record("Häfen", ["ver"]),
+        "train/Book/de/3A10": record("Häfen", ["ver"]),
+    }
+    files = {
+        f"library-records-dataset/data/{path}.jsonld": json.dumps({"@graph": [{"@id": path} | record]})
+        for path, record in records.items()
+    }
+    upstream.archive(keywords.TIB, files)
+    return upstream
+
+
+def test_the_library_has_distinct_records_in_one_field_with_one_abstract_in_their_language(catalogue):
+    table = catalogue.table("library-en-de")
+    assert list(table)[4:] == ["year", "type"]
+    assert contents(table) == [
+        ["de", "Medicine", f"Brücken\n{GERMAN}", "1999", "Thesis"],
+        ["en", "Civil engineering", f"Bridges\n{ENGLISH}", "2003", "Book"],
+    ]
+
+
+def test_titles_are_distinct_and_from_the_training_records(catalogue):
+    assert contents(catalogue.table("titles-en-de")) == [
+        ["de", "Traffic engineering", "Häfen", "2003", "Book"],
+        ["en", "Medical technology", "Scanners", "", "Report"],
+    ]
+
+
+def test_sections_have_each_package_in_one_language_and_only_those_with_a_subject(bookworm, monkeypatch):
+    assert contents(bookworm.table("sections-en-de-ja")) == [["ja", "games", "面\n追加の迷路。"]]
+    monkeypatch.setattr(whole, "KINDS", [])
+    (bookworm.output / "collections/sections-en-de-ja.parquet").unlink()
+    assert contents(bookworm.table("sections-en-de-ja")) == [
+        ["de", "utils", "sortiert\nSortiert Zeilen."],
+        ["en", "utils", "tunes\nTunes things."],
+        ["ja", "games", "面\n追加の迷路。"],
+    ]
+
+
+def test_stories_are_a_sample_of_each_language(wikinews, monkeypatch):
+    monkeypatch.setitem(whole.SIZES, "stories", {"en": 2, "pl": 2})
+    rows = contents(wikinews.table("stories-en-pl"))
+    assert [row[0] for row in rows] == ["en", "en", "pl"]
+    assert all(row in contents(wikinews.table("wikinews")) for row in rows)
+
+
+def test_requests_keep_their_copies_and_no_translation_from_swahili(upstream):
+    files = {
+        "eng/train": [("Wake me", "train-0", {"language": "hau"}), ("Set a bell", "train-1", {"language": "swa"})],
+        "eng/test": [("Wake me", "test-hau-0", {}), ("Set a bell", "test-swa-1", {})],
+        "swa/train": [("Weka kengele", "train-0", {})],
+        "swa/dev": [("Niamshe\u2028kesho", "dev-0", {})],
+        "swa/test": [("Zima kengele", "test-0", {})],
+    }
+    for name, rows in files.items():
+        requests = ({"intent": "alarm", "text": text, "example_id": number} | more for text, number, more in rows)
+        lines = "".join(json.dumps(request, ensure_ascii=False) + "\n" for request in requests)
+        upstream.file(whole.INJONGO, f"InjongoIntent/{name}.jsonl", lines + "\n")
+    assert contents(upstream.table("requests-en-sw")) == [
+        ["en", "alarm", "Wake me"],
+        ["en", "alarm", "Wake me"],
+        ["sw", "alarm", "Niamshe\u2028kesho"],
+        ["sw", "alarm", "Weka kengele"],
+        ["sw", "alarm", "Zima kengele"],
+    ]
+
+
+@pytest.mark.parametrize("name", ["library-en-de", "titles-en-de"])
+def test_a_collection_with_no_documents_is_reported(library, name, capsys):
+    assert build.build(library.output, [name]) == [name]
+    assert "no usable documents" in capsys.readouterr().err
+
+
+def test_the_quick_collection_is_the_embedded_sample(tmp_path, documents):
+    path = sample.write(None, tmp_path) / "collections" / f"{sample.NAME}.parquet"
+    assert contents(pd.read_parquet(path)) == contents(documents)
+    path.unlink()
+    sample.write(None, tmp_path)
+    assert path.exists()
+
+
+def test_the_quick_collection_from_the_benchmark_data_has_no_translations(tmp_path):
+    rows = [(f"p{n}", language, "ab"[n % 2], f"{n} {language}") for n in range(30) for language in debian.LANGUAGES]
+    put(tmp_path / "matching/packages.parquet", pd.DataFrame(rows, columns=matching.COLUMNS).to_parquet())
+    put(tmp_path / "keywords/tib-train.parquet", pd.DataFrame({"keywords": [["gnd:1"]] * 300}).to_parquet())
+    put(tmp_path / "keywords/tib-subjects.csv", "uri,label_de\ngnd:1,Fluss\n")
+    table = pd.read_parquet(sample.write(tmp_path, tmp_path / "quick") / "collections" / f"{sample.NAME}.parquet")
+    assert sorted(int(text.split()[0]) for *_, text in contents(table)) == list(range(30))
+    assert set(table["language"]) == {"de", "en", "ja"}
 
 
 def test_the_tasks_can_be_read(tmp_path):
