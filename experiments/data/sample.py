@@ -38,10 +38,12 @@ def _cut(data: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     )
 
 
-def _collection(documents: pd.DataFrame, translated: bool) -> pd.DataFrame:
-    """The documents in no order and with ids of their own. Of those that translate each other, one is kept."""
+def _collection(data: Path | None) -> pd.DataFrame:
+    """Documents in no order, of which none translates another."""
+    documents = pd.read_parquet(data / "matching" / "packages.parquet") if data else _embedded()[0]
     documents = documents.sample(frac=1, random_state=0)
-    documents = documents.drop_duplicates("id") if translated else documents
+    if data:
+        documents = documents.drop_duplicates("id").groupby(["language", "category"]).head(_PER_CATEGORY)
     return documents.assign(id=[f"d{row}" for row in range(len(documents))])[["id", "language", "category", "text"]]
 
 
@@ -50,7 +52,7 @@ def write(data: Path | None, folder: Path) -> Path:
     if not all((folder / last).exists() for last in (f"collections/{NAME}.parquet", "matching/tasks.toml")):
         documents, records, subjects = _cut(data) if data else _embedded()
         with staged(folder / "collections") as scratch:
-            _collection(documents, translated=bool(data)).to_parquet(scratch / f"{NAME}.parquet", index=False)
+            _collection(data).to_parquet(scratch / f"{NAME}.parquet", index=False)
         with staged(folder / "keywords") as scratch:
             records.to_parquet(scratch / f"{NAME}.parquet", index=False)
             subjects.to_csv(scratch / f"{NAME}-subjects.csv", index=False)
