@@ -49,7 +49,7 @@ class Bagged:
 
     def top_words(self, language: str, beta: Floats) -> Ints:
         """Topics × `TOP_WORDS`, out of the language's, from words × topics probabilities."""
-        own = np.unique(self.merged(language).indices)
+        own: Ints = np.unique(self.merged(language).indices)
         return own[telling_words(beta[own] + 1e-12, TOP_WORDS)]
 
 

@@ -110,7 +110,8 @@ class Epochs:
         losses, key, state = list[Losses](), jax.random.key(self.seed), dealt(state, WHOLE, self.axis)
         for done, rows in enumerate(batches, 1):
             batch = dealt(self.batcher(rows, random, noisy=True), LAYOUT, self.axis)
-            if losses and not np.isfinite(losses[-1]).all():  # waits for the last step, while this batch is ready
+            # This waits for the last step, while this batch is ready.
+            if losses and not np.isfinite(np.asarray(losses[-1])).all():
                 break
             state, loss = network.step(self.architecture, state, batch, self.rates, key, self.axis)
             losses.append(loss)

@@ -129,7 +129,8 @@ def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
         return np.zeros(rows.shape, np.float32)
     if matrix.shape[0] == 1 and matrix.has_canonical_format:  # one record's, without SciPy's checks
         places = np.minimum(np.searchsorted(matrix.indices, columns), matrix.nnz - 1)
-        return np.where((matrix.indices[places] == columns) & (rows == 0), matrix.data[places], 0)
+        result: Floats = np.where((matrix.indices[places] == columns) & (rows == 0), matrix.data[places], 0)
+        return result
     inside = (rows < matrix.shape[0]) & (columns < matrix.shape[1])
     values: Floats = matrix[(rows * inside).ravel(), (columns * inside).ravel()].reshape(rows.shape) * inside
     return values
