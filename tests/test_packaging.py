@@ -35,9 +35,17 @@ def test_models_and_inference_import_without_the_reading_libraries():
     )
 
 
-def test_models_and_inference_have_the_syntax_of_python_3_12():
-    for file in (*(ROOT / "models").rglob("*.py"), *(ROOT / "inference").rglob("*.py")):
-        ast.parse(file.read_bytes(), file, feature_version=(3, 12))
+def test_models_and_inference_keep_to_python_3_12():
+    """Its syntax, and none of the likeliest additions to the standard library. Ruff checks forward references."""
+    newer = {"annotationlib", "compression", "fma", "Placeholder", "process_cpu_count", "ReadOnly", "TypeIs"}
+    imported_first = ROOT / "src/crosstopic/__init__.py", ROOT / "src/crosstopic/errors.py"
+    for file in (*imported_first, *(ROOT / "models").rglob("*.py"), *(ROOT / "inference").rglob("*.py")):
+        for node in ast.walk(ast.parse(file.read_bytes(), file, feature_version=(3, 12))):
+            match node:
+                case ast.Attribute(attr=name) | ast.alias(name=name) | ast.ImportFrom(module=name):
+                    assert name not in newer, f"{file}:{node.lineno}"
+                case ast.Call(func=ast.Name("map" | "batched") | ast.Attribute(ast.Name("itertools"), "batched")):
+                    assert "strict" not in [keyword.arg for keyword in node.keywords], f"{file}:{node.lineno}"
 
 
 @pytest.mark.parametrize(("name", "expected"), [("match_clusters", "confidence"), ("suggest_keywords", "nDCG")])
