@@ -28,3 +28,11 @@ def test_a_host_that_hangs_ends_and_says_where(monkeypatch):
     process = hosts.start("import time; time.sleep(60)")
     assert "line 2 in <module>" in process.communicate(timeout=30)[1]
     assert process.returncode == 1
+
+
+def test_a_host_stops_when_it_is_told_to():
+    prelude = SUM.replace("\nsys.exit()", "\n    print('joined', file=sys.stderr)\n    import time; time.sleep(60)")
+    processes = hosts.two(prelude, "sum", ["first", "second"])
+    assert all("joined\n" in process.stderr for process in processes)
+    processes[1].terminate()
+    assert processes[1].wait(10)

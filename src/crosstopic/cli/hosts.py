@@ -53,6 +53,7 @@ def joined(coordinator: str | None, n_hosts: int | None, index: int | None) -> I
     # On CPUs, a sum over hosts never ends if one loaded it from the cache and another compiled it. That is the rule in
     # a second run, since JAX lets only the first host write to the cache. So every host compiles.
     jax.config.update("jax_enable_compilation_cache", False)
+    jax.config.update("jax_enable_preemption_service", False)  # it would catch SIGTERM, and the host would run on
     try:
         jax.distributed.initialize(
             coordinator, n_hosts, index, coordinator_bind_address=coordinator, heartbeat_timeout_seconds=HEARTBEAT
