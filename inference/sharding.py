@@ -25,13 +25,6 @@ def mesh() -> Mesh:
     return Mesh(np.array(jax.devices()), (AXIS,))
 
 
-def spread[T](tree: T) -> T:
-    """Arrays split over all devices, from this host's part of each."""
-    sharding = NamedSharding(mesh(), SPLIT)
-    placed: T = jax.tree.map(lambda part: jax.make_array_from_process_local_data(sharding, np.asarray(part)), tree)
-    return placed
-
-
 def dealt[T](tree: T, spec: Any, axis: str | None) -> T:
     """Arrays over all devices, from all of each on every host. `spec` may be a tree of them, for the tree's top.
 
@@ -48,11 +41,6 @@ def dealt[T](tree: T, spec: Any, axis: str | None) -> T:
 def local[T](tree: T, axis: str | None) -> T:
     """Arrays that `dealt` gave every device whole, as ordinary ones on this host."""
     return jax.tree.map(lambda array: jnp.asarray(np.asarray(array)), tree) if axis else tree
-
-
-def largest(*sizes: int) -> list[int]:
-    """The largest of each size on any host, so that all compile the same shapes."""
-    return [int(size) for size in all_rows(np.array([sizes])).max(0)]
 
 
 def exchange(message: bytes) -> list[bytes]:

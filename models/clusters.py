@@ -1,7 +1,13 @@
 """The cluster model of Iwata, Hirao and Ueda, "Topic Models for Unsupervised Cluster Matching", over any views.
 
 Each cluster has one vector of topic proportions θ for all views, and each view its own topic-word distributions φ.
-Counts are arrays whose last axis is the chain, so every density here has one value for each chain.
+A document may also have a point x on the unit sphere, as further evidence: x ~ von Mises-Fisher(μ_ℓ, κ), where each
+cluster's direction μ_ℓ is uniform. With π, θ, φ and μ integrated out, the samplers' target is
+
+    p(W, X, Z, S) = p(S | γ) p(Z | S, α) p(W | Z, β) p(X | S, κ),
+
+which without points is the paper's eq. 1. Counts are arrays whose last axis is the chain, so every density here has
+one value for each chain.
 """
 
 from collections.abc import Sequence
@@ -24,6 +30,7 @@ class Priors(NamedTuple):
     beta: Array  # view × chain: φ ~ Dirichlet(β)
     gamma: Array  # chain: the concentration of the cluster proportions π
     n_clusters: Array  # L for the finite prior π ~ Dirichlet(γ/L), or 0 for the paper's π ~ Stick(γ)
+    kappa: Array  # the concentration of points about their cluster's direction
 
 
 class Counts(NamedTuple):
@@ -33,6 +40,7 @@ class Counts(NamedTuple):
     cluster_topic_counts: Array  # cluster × topic × chain: N_ℓk
     word_topic_counts: Array  # word × topic × chain: N_mkv, the views' words one after another
     view_topic_counts: Array  # view × topic × chain: N_mk
+    cluster_sums: Array | None = None  # cluster × dimension × chain: the sum of the documents' points, if they have any
 
 
 def log_rising(x: ArrayLike, n: ArrayLike) -> Array:
@@ -79,12 +87,38 @@ def log_word_likelihood(counts: Counts, beta: Array, word_views: Array, view_siz
     return jax.ops.segment_sum(words, word_views, len(beta)) - totals
 
 
+def log_direction_gain(square: ArrayLike, added: ArrayLike, kappa: Array, n_dimensions: int) -> Array:
+    """How much log E[exp(κ μ·s)] rises, for a uniform direction μ, when |s|² goes from `square` to `square + added`.
+
+    The expectation is a multiple of I_ν(κ|s|) / |s|^ν, with ν = dimensions / 2 − 1. This is Debye's expansion of that
+    Bessel function, which is off by about 0.04 / ν², arranged so that the large terms cancel before they are rounded.
+    """
+    order = n_dimensions / 2 - 1
+    before = jnp.sqrt(order**2 + kappa**2 * jnp.asarray(square))
+    after = jnp.sqrt(order**2 + kappa**2 * jnp.maximum(jnp.asarray(square) + added, 0))
+    rise = kappa**2 * jnp.asarray(added) / (before + after)
+
+    def remainder(root: Array) -> Array:
+        return (3 - 5 * (order / root) ** 2) / (24 * root)
+
+    leading = rise - order * jnp.log1p(rise / (order + before)) - jnp.log1p(rise / before) / 2
+    return leading + remainder(after) - remainder(before)
+
+
+def log_point_likelihood(cluster_sums: Array | None, kappa: Array) -> Array:
+    """log p(X | S, κ), less a constant for each document."""
+    if cluster_sums is None:
+        return jnp.zeros(())
+    return log_direction_gain(0.0, (cluster_sums**2).sum(1), kappa, cluster_sums.shape[1]).sum(0)
+
+
 def log_joint(counts: Counts, priors: Priors, word_views: Array, view_sizes: Array) -> Array:
-    """log p(W, Z, S | α, β, γ): eq. 1."""
+    """log p(W, X, Z, S | α, β, γ, κ): eq. 1, and the points."""
     return (
         log_cluster_prior(counts.cluster_sizes, priors)
         + log_topic_likelihood(counts.cluster_topic_counts, priors.alpha)
         + log_word_likelihood(counts, priors.beta, word_views, view_sizes).sum(0)
+        + log_point_likelihood(counts.cluster_sums, priors.kappa)
     )
 
 

@@ -22,6 +22,8 @@ def cluster_model(
     alpha: float | None = 0.1,
     beta: float | None = 1.0,
     gamma: float | None = 1.0,
+    points: Array | None = None,
+    kappa: float = 0.0,
 ) -> None:
     """The generative story of the paper's section 3, with each document's cluster and each token's topic summed out.
 
@@ -29,8 +31,9 @@ def cluster_model(
         counts: documents × words for each view, dense or as `jax.experimental.sparse` arrays.
         truncation: the most clusters. The stick left beyond them averages (γ / (1 + γ)) ** truncation.
         alpha, beta, gamma: None infers one, under a Gamma(1, 1) prior.
+        points: document × dimension, of length 1: von Mises-Fisher about their cluster's direction, with `kappa`.
 
-    The site `responsibilities` is document × cluster: p(s_d | π, θ, φ, words).
+    The site `responsibilities` is document × cluster: p(s_d | π, θ, φ, μ, the document).
     """
 
     def given(name: str, value: float | None) -> Array:
@@ -44,6 +47,11 @@ def cluster_model(
         theta = numpyro.sample("theta", dist.Dirichlet(jnp.full(n_topics, smoothing)))
 
     log_odds = jnp.log(pi)
+    if points is not None:
+        with numpyro.plate("directions", truncation):  # a normal vector's direction is uniform
+            normal = numpyro.sample("normal", dist.Normal(jnp.zeros(points.shape[1]), 1.0).to_event(1))
+        mu = numpyro.deterministic("mu", normal / jnp.linalg.norm(normal, axis=1, keepdims=True))
+        log_odds = log_odds + kappa * points @ mu.T
     for view, view_counts in enumerate(counts):
         word_prior = dist.Dirichlet(jnp.full(view_counts.shape[1], given(f"beta_{view}", beta)))
         with numpyro.plate(f"topics_{view}", n_topics):

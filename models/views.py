@@ -69,6 +69,11 @@ class Views:
         counts = self.counts if chosen.all() else self.counts[:, chosen[self.word_views]]
         return Views(counts, tuple(size for size, kept in zip(self.sizes, chosen, strict=True) if kept))
 
+    def words(self, columns: Ints) -> "Views":
+        """The same views with only some of their words, given in order."""
+        sizes = np.bincount(self.word_views[columns], minlength=len(self.sizes))
+        return Views(self.counts[:, columns], tuple(sizes.tolist()))
+
     def rows(self, documents: Ints | Bools | slice) -> "Views":
         """The same views over some of the documents."""
         return Views(self.counts[documents], self.sizes)

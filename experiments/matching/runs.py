@@ -7,9 +7,15 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from crosstopic import ClusterMatcher
-from crosstopic.matching.scores import match_scores
+from crosstopic.matching.documents import document_batches, gather
+from crosstopic.matching.fitting import Fit, fit
+from crosstopic.matching.settings import Settings
+from crosstopic.matching.sources import Columns
+from crosstopic.matching.training import Given, prepare
+from experiments.matching.judging import judged
 from experiments.stages import base_parser, stage
 
 Result = dict[str, Any]
@@ -26,35 +32,38 @@ def unlabelled(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=["category", "source_id"], errors="ignore")
 
 
-def fit_and_score(table: pd.DataFrame, seed: int, **parameters: Any) -> Result:
-    """The scores of a matcher that does not see `category`, and whether each of its matches is right.
+def truth(table: pd.DataFrame) -> pd.DataFrame:
+    """Each document's `language` and `category`."""
+    return (table.drop_duplicates(["language", "id"]) if "item" in table else table)[["language", "category"]]
 
-    A language's part of a cluster is rightly matched if its commonest category is that of the cluster's other parts.
-    """
+
+def fitted(table: pd.DataFrame, seed: int, **parameters: Any) -> Fit:
+    """The matcher's fit, with its start and its measurements, but without the tables that describe it."""
+    settings = Settings.of(ClusterMatcher(random_state=seed, **parameters).get_params())
+    columns = Columns(embedding=parameters.get("embedding_column"))
+    corpus = prepare(gather(document_batches(unlabelled(table), columns)), Given(None, None, None), settings)[2]
+    with threadpool_limits(1, "blas"):
+        return fit(corpus, settings, None, lambda *_: None)
+
+
+def fit_and_score(table: pd.DataFrame, seed: int, **parameters: Any) -> Result:
+    """The scores of a matcher that does not see `category`: at level 1, and under `levels` at each."""
     start = time.process_time()
     matcher = ClusterMatcher(random_state=seed, **parameters).fit(unlabelled(table))
-    seconds = time.process_time() - start
-    documents = (table.drop_duplicates(["language", "id"]) if "item" in table else table).assign(
-        cluster=matcher.labels_
-    )
-    matches = []
-    for part in matcher.clusters_[matcher.clusters_["matched"]].itertuples():
-        inside = documents[documents["cluster"] == part.cluster]
-        own, rest = (
-            inside["category"][(inside["language"] == part.language) == side].mode()[0] for side in (True, False)
-        )
-        matches.append({"confidence": part.confidence, "right": bool(own == rest)})
-    parts = documents.merge(matcher.clusters_, on=["cluster", "language"])
+    seconds, documents = time.process_time() - start, truth(table)
+    found = matcher.assignments_.filter(regex="^cluster").fillna(-1)
+    levels = [judged(documents.assign(cluster=clusters.to_numpy(int))) for _, clusters in found.items()]
+    parts = documents.assign(cluster=matcher.labels_).merge(matcher.clusters_, on=["cluster", "language"])
     alone = parts.groupby("category")["language"].transform("nunique") == 1
-    commonest = parts.groupby("cluster")["category"].transform(lambda labels: labels.mode()[0])
-    return match_scores(matcher.labels_, documents["category"], documents["language"]) | {
-        "clusters": matcher.n_clusters_,
+    diagnostics = matcher.summary_["diagnostics"]
+    return levels[0] | {
+        "levels": levels,
         "categories": documents["category"].nunique(),
-        "settled": matcher.summary_["diagnostics"]["settled"],
-        "probability": float(matcher.assignments_["probability"].mean()),
-        "in_commonest_category": float((commonest == parts["category"]).mean()),
-        "left_unmatched": float((~parts["matched"][alone]).mean()),  # of the documents whose category has one language
-        "matches": matches,
+        "settled": diagnostics["settled"],
+        "moved": diagnostics.get("moved_in_a_sweep"),
+        "accepted": diagnostics.get("acceptance", {}).get("documents"),
+        # Of the documents whose category has one language.
+        "left_unmatched": float((parts["status"][alone] != "matched").mean()),
         "seconds": seconds,
     }
 

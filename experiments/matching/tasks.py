@@ -32,6 +32,19 @@ def corpus(data: Path, file: str) -> pd.DataFrame:
     return pd.read_parquet(data / "matching" / f"{file}.parquet")
 
 
+def collections(data: Path) -> dict[str, Path]:
+    """The whole collections, which have all their categories at their own sizes."""
+    news = data / "matching/news.parquet"
+    found = {path.stem: path for path in sorted((data / "collections").glob("*.parquet"))}
+    return found | ({"news-five": news} if news.exists() and sample.NAME not in found else {})
+
+
+def whole(data: Path, name: str, seed: int) -> pd.DataFrame:
+    """A collection's shuffled rows of `language, text, category`."""
+    table = pd.read_parquet(collections(data)[name], columns=["language", "text", "category"])
+    return table.sample(frac=1, random_state=seed, ignore_index=True)
+
+
 def ten_tasks(data: Path) -> dict[str, Task]:
     """The tasks on which the targets are set."""
     return {name: Task(**task) for name, task in tomllib.loads((data / "matching/tasks.toml").read_text()).items()}
@@ -96,6 +109,13 @@ def draw(data: Path, task: Task, seed: int) -> pd.DataFrame:
             rows = free[free["category"] == category]
             parts.append(rows.sample(min(task.per_category, len(rows)), random_state=rng))
     return pd.concat(parts).sample(frac=1, random_state=rng, ignore_index=True).rename(columns={"id": "source_id"})
+
+
+def documents(data: Path, name: str, seed: int) -> pd.DataFrame:
+    """A draw of any task, collection or the digits."""
+    if name == "digits":
+        return draw_digits(data, seed)
+    return draw(data, all_tasks(data)[name], seed) if name in all_tasks(data) else whole(data, name, seed)
 
 
 def draw_digits(data: Path, seed: int) -> pd.DataFrame:

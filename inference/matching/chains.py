@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from crosstopic.inference.matching.blocked import sample_documents
 from crosstopic.inference.matching.gibbs import sweep
 from crosstopic.inference.matching.hyperparameters import Learned, sample_hyperparameters
 from crosstopic.inference.matching.split_merge import split_merge
@@ -20,10 +21,11 @@ BLOCK = 10
 
 
 class Moves(NamedTuple):
-    """What a chain does beside the Gibbs sweep. With the defaults it is Algorithm 1."""
+    """What a chain does. With the defaults it is Algorithm 1."""
 
     learned: Learned = Learned(False, False, False)
     jumps: bool = False  # a split or merge in each sweep, and swaps in one language once a block
+    blocked: bool = False  # a sweep draws each document's cluster and topics together, and not one by one
 
 
 class Draws(NamedTuple):
@@ -35,12 +37,13 @@ class Draws(NamedTuple):
     alpha: Array
     beta: Array  # sweep × view × chain
     gamma: Array
+    acceptance: Array  # sweep × move × chain, as in `State`
 
 
 def step(key: Array, state: State, tokens: Tokens, moves: Moves) -> State:
     """A sweep, and then the other moves."""
     keys = jax.random.split(key, 3)
-    state = sweep(keys[0], state, tokens)
+    state = (sample_documents if moves.blocked else sweep)(keys[0], state, tokens)
     state = split_merge(keys[1], state, tokens) if moves.jumps else state
     return sample_hyperparameters(keys[2], state, tokens, moves.learned)
 
@@ -56,7 +59,8 @@ def run_block(seed: int, block: int, state: State, tokens: Tokens, moves: Moves,
         )
         counts, priors = state.counts, state.priors
         density = log_joint(counts, priors, tokens.word_views, tokens.view_sizes)
-        return state, Draws(state.clusters, counts.cluster_sizes, density, priors.alpha[0], priors.beta, priors.gamma)
+        values = priors.alpha[0], priors.beta, priors.gamma
+        return state, Draws(state.clusters, counts.cluster_sizes, density, *values, state.acceptance)
 
     state = swap_language(jax.random.fold_in(key, BLOCK), state, tokens) if moves.jumps else state
     return lax.scan(advance, state, jnp.arange(BLOCK))

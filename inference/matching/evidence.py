@@ -3,22 +3,31 @@
 A part is one language's documents in one cluster.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from crosstopic.inference.matching.alignment import word_trust
-from crosstopic.inference.matching.spaces import Shared
-from crosstopic.models.views import Floats
+from crosstopic.inference.matching.points import adding
+from crosstopic.inference.matching.weighting import word_trust
+from crosstopic.models.views import Bools, Floats, Ints
+
+TRUSTED_WEIGHT = 3.0  # of a link or label, beside at most 1 for a shared string
 
 
 class Leanings(NamedTuple):
-    """How the words of one shared view lean to a language's parts."""
+    """How shared words lean to some documents' clusters. Those of several languages add up."""
 
-    toward: Floats  # word × cluster: the share of the word's documents that are there, less the part's share of all
-    shares: Floats  # word: the share of the documents that have it
-    trusted: bool
+    excess: Floats  # word × cluster: the word's documents that are there, less the number that chance would put there
+    documents: Floats  # word: those that have it
+    n_documents: int
+
+    @classmethod
+    def of(cls, shared: sparse.csr_array, clusters: Ints, n_clusters: int) -> "Leanings":
+        members = adding(clusters, n_clusters)
+        counts = (members @ shared.astype(np.float32)).T.toarray()
+        shares = np.asarray(members.sum(1) / max(len(clusters), 1), np.float32)
+        return cls(counts - counts.sum(1, keepdims=True) * shares, counts.sum(1), len(clusters))
 
 
 class Evidence(NamedTuple):
@@ -26,8 +35,7 @@ class Evidence(NamedTuple):
 
     product: Floats  # of the two leanings
     variance: Floats  # of `product`, were the words' signs shuffled
-    first_square: Floats
-    second_square: Floats
+    correlation: Floats
 
     @property
     def significance(self) -> Floats:
@@ -35,35 +43,14 @@ class Evidence(NamedTuple):
         scores: Floats = self.product / np.sqrt(self.variance + 1e-12)
         return scores
 
-    @property
-    def correlation(self) -> Floats:
-        scores: Floats = self.product / np.sqrt(self.first_square * self.second_square + 1e-12)
-        return scores
 
-
-def leanings(shared: Sequence[Shared], members: Floats) -> list[Leanings]:
-    """For each shared view. A word in few documents is shrunk toward no leaning, unless the user vouches for it."""
-    result = []
-    for view in shared:
-        documents = view.counts.sum(0)
-        toward = (
-            view.counts.T
-            @ (members - members.sum(0) / max(len(members), 1))
-            / (documents[:, None] + (1e-6 if view.trusted else 1))
-        )
-        result.append(Leanings(toward, documents / max(len(members), 1), view.trusted))
-    return result
-
-
-def weigh_evidence(first: Sequence[list[Leanings]], second: Sequence[list[Leanings]], n_clusters: int) -> Evidence:
-    """The evidence between every language of the first side and every language of the second."""
-    sums = np.zeros((4, n_clusters, n_clusters))
-    for a, b in (pair for one in first for other in second for pair in zip(one, other, strict=True)):
-        both = (a.shares > 0) & (b.shares > 0)
-        weights = np.full(both.sum(), 3.0) if a.trusted else word_trust(a.shares[both], b.shares[both])
-        left, right = (side.toward[both] * np.sqrt(weights)[:, None] for side in (a, b))
-        sums[0] += left.T @ right
-        sums[1] += (left**2).T @ right**2
-        sums[2] += (left**2).sum(0)[:, None]
-        sums[3] += (right**2).sum(0)
-    return Evidence._make(sums)
+def weigh_evidence(first: Leanings, second: Leanings, trusted: Bools) -> Evidence:
+    """A word in few documents is shrunk toward no leaning, unless it is among those that the user vouches for."""
+    both = np.flatnonzero((first.documents > 0) & (second.documents > 0))
+    trust = word_trust(*(side.documents[both] / max(side.n_documents, 1) for side in (first, second)))
+    weights = np.sqrt(np.where(trusted[both], TRUSTED_WEIGHT, trust))
+    left, right = (
+        side.excess[both] * (weights / (side.documents[both] + ~trusted[both]))[:, None] for side in (first, second)
+    )
+    product, squares = left.T @ right, np.outer((left**2).sum(0), (right**2).sum(0))
+    return Evidence(product, (left**2).T @ right**2, product / np.sqrt(squares + 1e-12))

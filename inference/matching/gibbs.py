@@ -8,7 +8,7 @@ from jax import Array, lax
 
 from crosstopic.inference.compiled import add, one_kernel, read, stream, uniform, write
 from crosstopic.inference.matching.state import State, Tokens
-from crosstopic.models.clusters import Counts, Priors, log_rising
+from crosstopic.models.clusters import Counts, Priors, log_direction_gain, log_rising
 
 
 def draw_topic(weights: list[Array], chance: Array) -> Array:
@@ -59,6 +59,21 @@ def count_in_cluster(counts: Counts, cluster: Array, topic_counts: Array, docume
 
     sizes, totals = lax.fori_loop(0, len(cluster), in_chain, (counts.cluster_sizes, counts.cluster_topic_counts))
     return counts._replace(cluster_sizes=sizes, cluster_topic_counts=totals)
+
+
+def count_document(
+    counts: Counts, tokens: Tokens, document: Array, cluster: Array, topic_counts: Array, by: int
+) -> Counts:
+    """Put a document, with its point, into the given cluster of each chain (`by` = 1), or take it out (−1)."""
+    counts = count_in_cluster(counts, cluster, by * topic_counts, by)
+    if tokens.points is None:
+        return counts
+    point = by * read(tokens.points, document)
+
+    def in_chain(chain: Array, sums: Array) -> Array:
+        return add(sums, point, read(cluster, chain), None, chain)
+
+    return counts._replace(cluster_sums=lax.fori_loop(0, len(cluster), in_chain, counts.cluster_sums))
 
 
 @one_kernel
@@ -122,14 +137,47 @@ def cluster_weights(cluster_sizes: Array, priors: Priors) -> Array:
     return jnp.where(priors.n_clusters > 0, finite, process)
 
 
-def log_cluster_odds(log_prior: Array, counts: Counts, lengths: Array, topic_counts: Array, alpha: Array) -> Array:
+def log_point_odds(cluster_sums: Array, point: Array, kappa: Array, first: Array | int, width: int) -> Array:
+    """Cluster × chain: the log predictive density of a point in `width` clusters from the `first` on."""
+
+    def along(dimension: Array, totals: tuple[Array, Array]) -> tuple[Array, Array]:
+        start = [jnp.asarray(at, jnp.uint32) for at in (first, dimension, 0)]
+        sums = lax.dynamic_slice(cluster_sums, start, (width, 1, cluster_sums.shape[2]))[:, 0]
+        value = read(point, dimension)
+        return totals[0] + sums * sums, totals[1] + (2 * sums + value) * value
+
+    zeros = jnp.zeros((width, cluster_sums.shape[2]))
+    square, added = lax.fori_loop(0, len(point), along, (zeros, zeros), unroll=8)
+    return log_direction_gain(square, added, kappa, len(point))
+
+
+def race(seeds: Array, counts: Counts, priors: Priors, tokens: Tokens, document: Array) -> tuple[Array, Array]:
+    """The first cluster of a document's window, and window × chain: each one's log weight by all but the words.
+
+    The weights are divided by exponential numbers, so each is the largest with a chance in proportion to it.
+    """
+    first, width = read(tokens.choices.first, document) if tokens.choices else jnp.int32(0), seeds.shape[1]
+    weights = cluster_weights(lax.dynamic_slice_in_dim(counts.cluster_sizes, first, width), priors)
+    weights *= read(tokens.choices.allowed, document)[:, None] if tokens.choices else 1
+    odds = jnp.log(weights / -jnp.log(uniform(seeds, document)))
+    if tokens.points is not None and counts.cluster_sums is not None:
+        odds += log_point_odds(counts.cluster_sums, read(tokens.points, document), priors.kappa, first, width)
+    return first, odds
+
+
+def overflows(counts: Counts, priors: Priors, tokens: Tokens) -> Array:
+    """Whether the Dirichlet process has no unused cluster to offer, in some chain."""
+    return jnp.array(False) if tokens.choices else (priors.n_clusters == 0) & (counts.cluster_sizes.min(0).max() > 0)
+
+
+def log_cluster_odds(log_prior: Array, in_cluster: Array, lengths: Array, topic_counts: Array, alpha: Array) -> Array:
     """Eq. 6, cluster × chain: the prior times eq. 8, for a document that the counts leave out.
 
-    `lengths` is N_ℓ, and `topic_counts` the document's N_mdk.
+    `in_cluster` is N_ℓk, `lengths` N_ℓ, and `topic_counts` the document's N_mdk.
     """
 
     def with_topic(k: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
-        term = log_rising(read(counts.cluster_topic_counts, None, k) + read(alpha, k), read(topic_counts, k))
+        term = log_rising(read(in_cluster, None, k) + read(alpha, k), read(topic_counts, k))
         return sums[0] + term, sums[1] + read(alpha, k)
 
     sums: tuple[Array, Array] = lax.fori_loop(0, len(alpha), with_topic, (log_prior, jnp.zeros_like(alpha[0])))
@@ -145,12 +193,14 @@ def _sample_clusters(seeds: Array, state: State, tokens: Tokens) -> State:
         state, lengths = carry
         old, length = read(old_clusters, document), read(tokens.lengths, document)
         topic_counts = read(state.document_topic_counts, document)
-        counts, lengths = count_in_cluster(state.counts, old, -topic_counts, -1), lengths - length * (slots == old)
-        # Divided by exponential numbers, each weight is the largest with a chance in proportion to it.
-        prior = cluster_weights(counts.cluster_sizes, priors) / -jnp.log(uniform(seeds, document))
-        new = jnp.argmax(log_cluster_odds(jnp.log(prior), counts, lengths, topic_counts, priors.alpha), axis=0)
-        full = state.full | ((priors.n_clusters == 0) & (counts.cluster_sizes.min(0).max() > 0))
-        counts, lengths = count_in_cluster(counts, new, topic_counts, 1), lengths + length * (slots == new)
+        counts = count_document(state.counts, tokens, document, old, topic_counts, -1)
+        lengths -= length * (slots == old)
+        first, odds = race(seeds, counts, priors, tokens, document)
+        window = (lax.dynamic_slice_in_dim(some, first, len(odds)) for some in (counts.cluster_topic_counts, lengths))
+        new = first + jnp.argmax(log_cluster_odds(odds, *window, topic_counts, priors.alpha), axis=0)
+        full = state.full | overflows(counts, priors, tokens)
+        counts = count_document(counts, tokens, document, new, topic_counts, 1)
+        lengths += length * (slots == new)
         return state._replace(clusters=write(state.clusters, new, document), counts=counts, full=full), lengths
 
     start = state._replace(clusters=jnp.zeros_like(old_clusters)), state.counts.cluster_topic_counts.sum(1)
@@ -158,14 +208,16 @@ def _sample_clusters(seeds: Array, state: State, tokens: Tokens) -> State:
     return state
 
 
-def cluster_streams(key: Array, room: int, n_chains: int) -> Array:
-    """One stream for each cluster and chain, which stays the same when the room for clusters grows."""
-    return jax.vmap(lambda index: stream(jax.random.fold_in(key, index), (n_chains,)), out_axes=1)(jnp.arange(room))
+def cluster_streams(key: Array, state: State, tokens: Tokens) -> Array:
+    """One stream for each cluster of a window and each chain, which stays the same when the room for clusters grows."""
+    room, n_chains = state.counts.cluster_sizes.shape
+    places = jnp.arange(tokens.choices.allowed.shape[1] if tokens.choices else room)
+    return jax.vmap(lambda place: stream(jax.random.fold_in(key, place), (n_chains,)), out_axes=1)(places)
 
 
 def sample_clusters(key: Array, state: State, tokens: Tokens) -> State:
     """Draw each document's cluster in turn from eq. 6: lines 12 to 19 of Algorithm 1."""
-    return _sample_clusters(cluster_streams(key, *state.counts.cluster_sizes.shape), state, tokens)
+    return _sample_clusters(cluster_streams(key, state, tokens), state, tokens)
 
 
 def sweep(key: Array, state: State, tokens: Tokens) -> State:

@@ -26,20 +26,24 @@ def log_hyperprior(value: Array) -> Array:
     return jnp.log(value) - value
 
 
-def metropolis(key: Array, log_likelihood: Callable[[Array], Array], value: Array, scale: Array) -> Array:
-    """Random walks on the logarithms of independent values. Cauchy steps also cross a wide gap quickly."""
+def metropolis(key: Array, log_likelihood: Callable[[Array], Array], value: Array, scale: Array) -> tuple[Array, Array]:
+    """Random walks on the logarithms of independent values, and the share of each one's steps that were accepted.
 
-    def step(carry: tuple[Array, Array], chance: Array) -> tuple[tuple[Array, Array], None]:
+    Cauchy steps also cross a wide gap quickly.
+    """
+
+    def step(carry: tuple[Array, Array], chance: Array) -> tuple[tuple[Array, Array], Array]:
         current, density = carry
         # The first step stays where it is, and so finds the density there.
         proposal = current * jnp.exp(jnp.isfinite(density) * scale * jnp.tan(jnp.pi * (chance[0] - 0.5)))
         proposed = log_likelihood(proposal) + log_hyperprior(proposal)
         # Beyond 1e±9 the prior has no mass that matters, and float32 no precision.
         accepted = (jnp.log(chance[1]) < proposed - density) & (proposal > 1e-9) & (proposal < 1e9)
-        return (jnp.where(accepted, proposal, current), jnp.where(accepted, proposed, density)), None
+        return (jnp.where(accepted, proposal, current), jnp.where(accepted, proposed, density)), accepted
 
     chances = jax.random.uniform(key, (1 + STEPS, 2, *value.shape))
-    return lax.scan(step, (value, jnp.full_like(value, -jnp.inf)), chances)[0][0]
+    (value, _), accepted = lax.scan(step, (value, jnp.full_like(value, -jnp.inf)), chances)
+    return value, accepted[1:].mean(0)
 
 
 def sample_hyperparameters(key: Array, state: State, tokens: Tokens, learned: Learned) -> State:
@@ -55,7 +59,9 @@ def sample_hyperparameters(key: Array, state: State, tokens: Tokens, learned: Le
     def log_likelihood(values: Array) -> Array:
         proposed = unpacked(values)
         topics = log_topic_likelihood(counts.cluster_topic_counts, proposed.alpha)
-        words = log_word_likelihood(counts, proposed.beta, tokens.word_views, tokens.view_sizes)
+        words = jnp.zeros_like(proposed.beta)
+        if learned.beta:
+            words = log_word_likelihood(counts, proposed.beta, tokens.word_views, tokens.view_sizes)
         return jnp.vstack([topics, log_cluster_prior(counts.cluster_sizes, proposed), words])
 
     # A value's posterior is about as narrow as one over the root of the counts that are in use.
@@ -63,4 +69,5 @@ def sample_hyperparameters(key: Array, state: State, tokens: Tokens, learned: Le
     cells = jnp.vstack([(counts.cluster_topic_counts > 0).sum((0, 1)), (counts.cluster_sizes > 0).sum(0), word_cells])
     free = jnp.array([learned.alpha, learned.gamma, *[learned.beta] * len(priors.beta)])[:, None]
     values = jnp.vstack([priors.alpha[0], priors.gamma, priors.beta])
-    return state._replace(priors=unpacked(metropolis(key, log_likelihood, values, free * 1.5 / jnp.sqrt(1 + cells))))
+    values, accepted = metropolis(key, log_likelihood, values, free * 1.5 / jnp.sqrt(1 + cells))
+    return state._replace(priors=unpacked(values)).accepted("hyperparameters", (accepted * free).sum(0) / free.sum())

@@ -1,72 +1,87 @@
-"""Number the clusters of families alike, where too little is shared to have put them in one space."""
+"""Bring families of languages into one space, where too little is shared to have done so: by their clusters' structure."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from crosstopic.inference.matching.counting import Family
-from crosstopic.inference.matching.evidence import Leanings, leanings, weigh_evidence
-from crosstopic.inference.matching.kmeans import renumbering
-from crosstopic.inference.matching.refinement import refine
-from crosstopic.inference.matching.spaces import one_hot
-from crosstopic.inference.matching.structure import Shape, match_shapes, mean_shape, shape_of
-from crosstopic.models.views import Floats
+from crosstopic.inference.matching.collection import TRUSTED, Collection
+from crosstopic.inference.matching.evidence import Leanings, weigh_evidence
+from crosstopic.inference.matching.points import adding, one_hot, rotation
+from crosstopic.inference.matching.starts import Graph, Start, worth
+from crosstopic.inference.matching.structure import Shape, match_shapes, shape_of
+from crosstopic.models.views import Bools, Floats, Ints
 
 HINT_WEIGHT = 3.0  # of shared words that were too few to be significant, beside the shapes
+VOTERS = 8  # partitions of each family, each of which is matched on its own
+MOST_MATCHED = 32  # clusters. Structure cannot tell more apart
+
+
+class Joined(NamedTuple):
+    """How to turn each family onto the first, and how sure that is."""
+
+    maps: Floats  # family × dimension × dimension
+    directions: Floats  # cluster × dimension: the first family's clusters, which the others' were matched with
+    support: Floats  # family × cluster: the share of the votes for that match
 
 
 class _Side(NamedTuple):
     """One partition of a family."""
 
     shape: Shape
-    leanings: list[list[Leanings]]
-    overlap: Floats  # final cluster × this partition's cluster, in rows that sum to 1
+    leanings: Leanings
+    overlap: Floats  # the best partition's cluster × this one's cluster, in rows that sum to 1
 
 
-def _sides(family: Family, final: Floats) -> list[_Side]:
-    """The final partition, and each replicate's."""
-    n_clusters, points = final.shape[1], family.points(final.shape[1])
-    starts = (one_hot(labels, n_clusters) for labels in family.partitions(n_clusters))
-    others = (one_hot(refine(family.spaces, points, start, family.known, 3).argmax(1), n_clusters) for start in starts)
+def _sides(documents: Collection, points: Floats, starts: list[Start], size: int) -> list[_Side]:
+    best, shared = one_hot(starts[0].clusters, size), documents.shared_counts
+    counts = documents.views.counts[:, : documents.first_shared]
     return [
         _Side(
-            mean_shape(list(map(shape_of, family.spaces, family.split(members)))),
-            list(map(leanings, (space.shared for space in family.spaces), family.split(members))),
-            (final.T @ members + 1e-3 * np.eye(n_clusters)) / (final.sum(0)[:, None] + 1e-3),
+            shape_of(counts, points, members := one_hot(start.clusters, size)),
+            Leanings.of(shared, start.clusters, size),
+            (best.T @ members + 1e-3 * np.eye(size)) / (best.sum(0)[:, None] + 1e-3),
         )
-        for members in (final, *others)
+        for start in starts
     ]
 
 
-def _votes(rng: np.random.Generator, first: Sequence[_Side], second: Sequence[_Side]) -> Floats:
-    """Final cluster × final cluster: how often the partitions, each matched on its own, put the two together."""
+def _votes(rng: np.random.Generator, first: list[_Side], second: list[_Side], trusted: Bools) -> Floats:
+    """Cluster × cluster of the best partitions: how often the partitions put the two together."""
     size = len(first[0].overlap)
     votes = np.zeros((size, size))
     for a, b in zip(first, second, strict=True):
-        evidence = weigh_evidence(a.leanings, b.leanings, size)
+        evidence = weigh_evidence(a.leanings, b.leanings, trusted)
         # Many words that are together not significant are noise, and must not outvote the shapes by their number.
         hints = HINT_WEIGHT * size * evidence.product / np.sqrt(1 + size**2 * evidence.variance.mean() / 4)
         votes += a.overlap @ b.overlap[:, match_shapes(rng, a.shape, b.shape, hints)].T
     return votes / len(first)
 
 
-def join(rng: np.random.Generator, families: Sequence[Family], scores: Sequence[Floats]) -> tuple[list[Floats], Floats]:
-    """Each family's document × cluster scores, numbered alike, and the family × cluster share of votes."""
-    size = scores[0].shape[1]
-    if len(families) == 1:
-        return list(scores), np.ones((1, size))
-    sides = [_sides(family, one_hot(some.argmax(1), size)) for family, some in zip(families, scores, strict=True)]
-    orders, support = [np.arange(size)], np.zeros((len(families), size))
-    for new in range(1, len(families)):
-        votes = np.array([_votes(rng, sides[old], sides[new])[order] for old, order in enumerate(orders[:3])])
+def _onto(own: Floats, reference: Floats) -> Floats:
+    """The map that takes these clusters' means to their partners', and only rotates what the clusters do not span."""
+    turn = rotation(own.T @ reference)
+    return np.asarray(turn + np.linalg.solve(own.T @ own + 0.01 * np.eye(len(turn)), own.T @ (reference - own @ turn)))
+
+
+def join(rng: np.random.Generator, seen: Collection, points: Floats, families: Ints, n_clusters: int | None) -> Joined:
+    """Cluster each family alone, and match the clusters. `families` has each of the `seen` documents' family."""
+    rows = [np.flatnonzero(families == family) for family in range(families.max() + 1)]
+    graphs = [Graph(rng, points[some], seen.languages[some]) for some in rows]
+    counts = [min(n_clusters, MOST_MATCHED)] if n_clusters else graphs[0].broad_counts(max(seen.known.labels.max() + 1, 2))
+    tried = [graph.replicates(counts, n=VOTERS) for graph in graphs]
+    best = int(np.argmax(list(map(len, rows)) @ np.array([[worth(starts[0]) for starts in each] for each in tried])))
+    size, trusted = counts[best], seen.columns(TRUSTED)[seen.first_shared :]
+    sides = [_sides(seen.rows(some), points[some], each[best], size) for some, each in zip(rows, tried, strict=True)]
+    members = [adding(each[best][0].clusters, size) for each in tried]
+    means = [some @ points[at] / np.maximum(some.sum(1), 1)[:, None] for some, at in zip(members, rows, strict=True)]
+
+    orders, support = [np.arange(size)], np.zeros((len(rows), size))
+    for new in range(1, len(rows)):
+        votes = np.array([_votes(rng, sides[old], sides[new], trusted)[order] for old, order in enumerate(orders[:3])])
         orders.append(linear_sum_assignment(votes.mean(0), maximize=True)[1])
         chosen = votes[:, np.arange(size), orders[new]]
         support[new] = chosen.mean(0)
         support[: len(chosen)] = np.maximum(support[: len(chosen)], chosen)
-    joined = [some[:, order] for some, order in zip(scores, orders, strict=True)]
-    # A label is its cluster's number, which the first family need not know.
-    labels, clusters = np.concatenate([family.known.labels for family in families]), np.vstack(joined).argmax(1)
-    final = renumbering(labels[labels >= 0], clusters[labels >= 0], size)
-    return [some[:, final] for some in joined], support[:, final]
+    maps = [_onto(own[order], means[0]) for own, order in zip(means[1:], orders[1:], strict=True)]
+    return Joined(np.array([np.eye(points.shape[1]), *maps], np.float32), means[0], support)

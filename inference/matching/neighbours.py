@@ -7,7 +7,8 @@ from scipy import sparse
 
 from crosstopic.inference.chunks import in_chunks
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.spaces import Products, unit, weigh, word_weights
+from crosstopic.inference.matching.points import unit
+from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.models.views import Floats, Ints
 
 Found = tuple[Ints, Floats]  # query × rank: the nearest targets, and their scores
@@ -18,6 +19,27 @@ _HUB_NEIGHBOURS = 5
 _HUB_SAMPLE = 5000
 _DENSE_SHARE = 1 / 14
 _LEAST_CONTEXT = 0.01  # of a context of length 1. Smaller entries are most of the work, and hardly change the result
+
+
+class Products:
+    """Inner products of the rows of two sparse matrices.
+
+    The commonest words cost most in a sparse product, so those in over a `share` of the rows go through a dense one.
+    """
+
+    def __init__(self, first: sparse.csr_array, second: sparse.csr_array, share: float) -> None:
+        shares = [np.bincount(side.indices, minlength=side.shape[1]) / side.shape[0] for side in (first, second)]
+        common = np.sqrt(shares[0] * shares[1]) > share
+        self.shape = first.shape[0], second.shape[0]
+        self._dense, self._rest = first[:, common].toarray(), first[:, ~common]
+        self._other_dense = (self._dense if second is first else second[:, common].toarray()).T
+        self._other_rest = second[:, ~common].T.tocsr()
+
+    def __getitem__(self, rows: Ints | slice) -> Floats:
+        """Some rows of the first × all of the second."""
+        products: Floats = self._dense[rows] @ self._other_dense
+        products += (self._rest[rows] @ self._other_rest).toarray()
+        return products
 
 
 def _points(subject: Floats, shared: sparse.csr_array) -> sparse.csr_array:

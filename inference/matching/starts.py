@@ -1,137 +1,142 @@
-"""The aligned start. The Gibbs kernel keeps a right answer but does not find one, so this decides the result."""
+"""The clusters that the chains start from: the neighbour graph's communities, merged down to a count."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from crosstopic.inference.chunks import on_all_cores
-from crosstopic.inference.matching.alignment import families, ties
-from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.confidence import Matches, Resampled, assess
-from crosstopic.inference.matching.counting import Family, Merit, merit, search
-from crosstopic.inference.matching.joining import join
-from crosstopic.inference.matching.kmeans import consensus
-from crosstopic.inference.matching.refinement import Known, linear_scorer, refine, regress, soften
-from crosstopic.inference.matching.scorer import BARRED, Scorer, shared_coefficients
-from crosstopic.inference.matching.spaces import Space, word_weights
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.inference.matching.graph import NEIGHBOURS, communities, neighbour_graph
+from crosstopic.inference.matching.points import adding, unit, whitening
+from crosstopic.models.views import Floats, Ints
 
-SAMPLE = 3000  # documents of each language that the start sees, since it holds all their inner products
-IMPLAUSIBLE = 0.35  # a match this unlikely to be right is undone
-FEW = 10  # a language with fewer documents, beside a much larger one, is placed by its shared words
+REPLICATES = 4  # runs of Leiden, of which the one that fits best is kept
+MOST_BROAD = 12  # clusters at level 1, if their count is not given
+PRICE = 0.17  # of mean cosine that level 1 must gain for e times as many clusters
+FINE_PRICE = 0.05  # the same for a finer level
+BRANCHING = 3  # a level has so many times the clusters of the one before
+LEAST_FINE = 25  # documents in the mean cluster of a finer level
+MOST_FINE = 250  # clusters in a finer level
+LABELLED_SHARE = 0.3  # labelled documents together weigh at least this much beside the others
+WITHIN_SHRINKAGE = 0.4
 
 
 class Start(NamedTuple):
-    """Clusters for every document, and how they were come by."""
+    """One level's clusters, numbered in order of their parents."""
 
-    scores: Floats  # document × cluster
-    scorer: Scorer
-    sample: Ints  # the documents that it saw
-    resampled: Resampled  # for those
-    merits: list[Merit]  # of the counts that were tried, best first
+    clusters: Ints  # document
+    directions: Floats  # cluster × dimension
+    parents: Ints  # cluster
+    fit: float  # the documents' mean cosine with their clusters' directions
 
-
-def draw_samples(rng: np.random.Generator, languages: Ints, known: Known, size: int) -> list[Ints]:
-    """Up to `size` documents of each language from 0 on. Up to half are those with labels or links."""
-    labels, links = known
-    order = rng.permutation(len(labels))
-    told = np.flatnonzero((labels >= 0) | (np.bincount(links)[links] > 1))
-    first = told[np.argsort(order[links[told]], kind="stable")][: size // 2]
-    order[first] -= len(order)
-    pools = (np.flatnonzero(languages == language) for language in range(languages.max() + 1))
-    return [np.sort(pool[np.argsort(order[pool])[:size]]) for pool in pools]
+    def nearest(self, points: Floats, parents: Ints | int = 0) -> Ints:
+        """Each point's nearest cluster among its parent's children."""
+        cosines = points @ self.directions.T
+        return np.asarray((cosines - 4 * (self.parents != np.reshape(parents, (-1, 1)))).argmax(1))
 
 
-def _samples(rng: np.random.Generator, collection: Collection, eligible: Bools, n_clusters: int) -> dict[int, Ints]:
-    """The documents that each language is clustered by, if it has enough."""
-    size = max(min(SAMPLE, 10 * SAMPLE // collection.n_languages), 600, min(10 * n_clusters, 3 * SAMPLE))
-    samples = draw_samples(rng, np.where(eligible, collection.languages, -1), collection.known, size)
-    least = max(min(FEW, max(map(len, samples)) / 5), 1)
-    return {language: rows for language, rows in enumerate(samples) if len(rows) >= least}
+def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[Ints]:
+    """Each group's number, before any merge and after each: Ward's method on the sphere, from the groups' sums.
 
-
-def _undo_forced(matches: Matches, held: int, may_grow: bool) -> tuple[Ints, Bools]:
-    """The old number of each new cluster, and language × new cluster: whether it may have documents there.
-
-    A part that is not plausibly its cluster's is a few strays, which go elsewhere, or else a group of its own.
-    The first `held` clusters are the user's.
+    Only groups with one parent merge, and the first `n_held` stay apart.
     """
-    sizes = matches.sizes.copy()
-    sources, allowed = list(range(sizes.shape[1])), list(np.ones_like(sizes, bool).T)
-    usual = (matches.correlation.sum(1, keepdims=True) - matches.correlation) / max(sizes.shape[1] - 1, 1)
-    # Small beside its partners, more weakly tied to them than other parts are, and not surely theirs.
-    thin = (matches.gap < -0.5) & (matches.correlation < 0.65 * usual) & (matches.plausibility < 0.9)
-    doubted = ((matches.plausibility < IMPLAUSIBLE) | thin) & matches.tied & (sizes.mean(1, keepdims=True) >= 5)
-    for flat in np.argsort(matches.gap, axis=None):
-        language, cluster = map(int, np.unravel_index(flat, sizes.shape))
-        alone = sizes[language, cluster] == sizes[:, cluster].sum()
-        strays = matches.gap[language, cluster] < -0.5
-        if doubted[language, cluster] and not alone and (strays or may_grow) and cluster >= held:
-            allowed[cluster][language], sizes[language, cluster] = False, 0
-            if not strays:
-                sources.append(cluster)
-                allowed.append(np.arange(len(sizes)) == language)
-    return np.array(sources), np.array(allowed).T
+    products, numbers = sums.astype(float) @ sums.T, np.arange(len(sums))
+    barred = (parents[:, None] != parents) | (numbers[:, None] == numbers) | (np.maximum.outer(numbers, numbers) < n_held)
+
+    def losses(rows: Ints) -> Floats:
+        squares = np.maximum(np.diag(products), 0)
+        merged = np.sqrt(np.maximum(squares[rows, None] + squares + 2 * products[rows], 0))
+        return np.where(barred[rows], np.inf, np.sqrt(squares[rows, None]) + np.sqrt(squares) - merged)
+
+    costs = losses(numbers)
+    yield numbers
+    while np.isfinite(costs.flat[best := costs.argmin()]):
+        kept, gone = sorted(divmod(int(best), len(costs)))
+        products[kept] += products[gone]
+        products[:, kept] += products[:, gone]
+        barred[gone] = barred[:, gone] = True
+        costs[[kept, gone]] = losses(np.array([kept, gone]))
+        costs[:, [kept, gone]] = costs[[kept, gone]].T
+        yield (numbers := np.where(numbers == gone, kept, numbers))
 
 
-def find_start(
-    rng: np.random.Generator,
-    collection: Collection,
-    n_clusters: int | None = None,
-    eligible: Bools | None = None,
-    report: Callable[[int], None] = lambda count: None,
-) -> Start:
-    """Cluster and match the documents.
+class Graph:
+    """A sample of documents with their neighbours. `labels` are clusters that the user has given, or −1."""
 
-    Args:
-        n_clusters: None chooses the count, and lets a group that only one language has be a cluster of its own.
-        eligible: the documents that may shape the clusters. At least one must have a word in its own view.
-        report: is called with each count that is tried.
-    """
-    eligible = collection.filled(("embedding",)) & (True if eligible is None else eligible)
-    samples = _samples(rng, collection, eligible, n_clusters or 0)
-    weights = [np.zeros(0, np.float32)] * collection.n_languages
+    def __init__(self, rng: np.random.Generator, points: Floats, languages: Ints, labels: Ints | None = None) -> None:
+        self.points, self._rng = points, rng
+        self.labels = np.full(len(points), -1) if labels is None else labels
+        self._edges: sparse.csr_array = neighbour_graph(points, languages, min(NEIGHBOURS, len(points) // 20 + 1))
 
-    def space_of(language: int, rows: Ints) -> Space:
-        part = collection.rows(rows)
-        weights[language] = word_weights(counts := part.views.view(language))
-        return Space(rows, counts, part.features(language, weights[language]), part.shared())
+    def _groups(self, seed: int, count: int, parents: Ints, labels: Ints) -> Ints:
+        """More groups than `count` if there are the documents, each within one parent. Labels are the first."""
+        for resolution in max(count / 3, 4) * 3.0 ** np.arange(3):
+            found = communities(self._edges, resolution, seed)
+            keys = np.where(labels < 0, (found + 2 + labels.max()) * (parents.max() + 1) + parents, labels)
+            if (groups := np.unique(keys, return_inverse=True)[1]).max() >= 1.5 * count:
+                return groups
+        spare = np.flatnonzero(labels < 0)[: 2 * count]  # single documents make up the number
+        groups[spare] = groups.max() + 1 + np.arange(len(spare))
+        return np.unique(groups, return_inverse=True)[1]
 
-    spaces = dict(zip(samples, on_all_cores(space_of, samples, samples.values()), strict=True))
-    strengths, listed = ties(rng, list(spaces.values())), list(spaces.values())
-    kin = sorted(families(strengths), key=lambda some: -sum(len(listed[m].rows) for m in some))
-    groups = [Family(rng, [listed[m] for m in some], strengths[np.ix_(some, some)], collection.known) for some in kin]
-    sample, n_labels = np.concatenate([group.rows for group in groups]), int(collection.known.labels.max()) + 1
+    def _settled(self, weighted: Floats, clusters: Ints, parents: Ints, labels: Ints) -> Start:
+        """Spherical k-means, in which no cluster loses its last document."""
+        start = Start(clusters, weighted[:0], np.zeros(clusters.max() + 1, int), 0)
+        start.parents[clusters] = parents
+        for _ in range(10):
+            start = start._replace(clusters=clusters, directions=unit(adding(clusters, len(start.parents)) @ weighted))
+            clusters = np.where(labels < 0, start.nearest(self.points, parents), labels)
+            if np.mean(clusters != start.clusters) < 0.002 or len(np.unique(clusters)) < len(start.parents):
+                break
+        return start._replace(fit=float((self.points * start.directions[start.clusters]).sum(1).mean()))
 
-    def measure(count: int) -> Merit:
-        report(count)
-        return merit(groups, count)
+    def replicates(self, counts: Sequence[int], parents: Ints | None = None, n: int = REPLICATES) -> list[list[Start]]:
+        """Count × replicate, best first. With `parents`, each document's cluster at the level above, they are nested."""
+        labels = self.labels if parents is None else np.full(len(self.points), -1)
+        above = np.zeros(len(labels), int) if parents is None else parents
+        pull = max(LABELLED_SHARE * len(labels) / max(np.sum(labels >= 0), 1), 1)
+        weighted = self.points * np.where(labels < 0, 1, pull).astype(np.float32)[:, None]
 
-    least = max(min(2, len(sample)), n_labels)
-    merits = [] if n_clusters else search(measure, least, max(least, min(len(sample) // 5, len(groups[0].rows) // 3)))
-    count = n_clusters or merits[0].n_clusters
-    votes = [consensus(group.partitions(count), count) for group in groups]
-    refined = [refine(g.spaces, g.points(count), some, g.known, 12) for g, some in zip(groups, votes, strict=True)]
-    steadiness = np.vstack(votes)[np.arange(len(sample)), np.vstack(refined).argmax(1)]
-    joined, support = join(rng, groups, refined)
-    tied = np.zeros(collection.n_languages, bool)
-    tied[[list(spaces)[m] for some in kin if len(some) > 1 for m in some]] = True
-    supports = np.concatenate([row[some.argmax(1)] for row, some in zip(support, joined, strict=True)])
-    resampled = Resampled(steadiness, np.where(tied[collection.languages[sample]] & (len(kin) == 1), 1, supports), tied)
+        def replicate(seed: int) -> list[Start]:
+            groups = self._groups(seed, max(counts), above, labels)
+            group_parents = np.zeros(groups.max() + 1, int)
+            group_parents[groups] = above
+            tree = list(merges(adding(groups, len(group_parents)) @ weighted, group_parents, labels.max() + 1))
+            cuts = (tree[np.clip(len(group_parents) - count, 0, len(tree) - 1)] for count in counts)
+            numbered = (np.unique(group_parents * len(cut) + cut, return_inverse=True)[1] for cut in cuts)
+            return [self._settled(weighted, numbers[groups], above, labels) for numbers in numbered]
 
-    seen, scores = collection.rows(sample), np.vstack(joined)
-    sources, allowed = _undo_forced(assess(seen, scores.argmax(1), count, resampled), n_labels, n_clusters is None)
-    offsets = np.where(allowed, 0, BARRED).astype(np.float32)
-    scores = scores[:, sources] + offsets[seen.languages]
-    members, coefficients = soften(scores), [np.zeros((0, len(sources)), np.float32)] * collection.n_languages
-    points = groups[0].points(count, least=32)
-    axes = [points[:0]] * collection.n_languages
-    for language, space in spaces.items():
-        coefficients[language] = linear_scorer(space, members[seen.languages == language])
-        if space in groups[0].spaces:
-            axes[language] = regress(space, points[seen.languages[: len(points)] == language])
-    scorer = Scorer(weights, coefficients, axes, offsets, shared_coefficients(seen, members))
-    everyone = scorer.scores(collection)
-    everyone[sample] = scores
-    return Start(everyone, scorer, sample, resampled, merits)
+        found = on_all_cores(replicate, self._rng.integers(1, 2**31, n).tolist())
+        return [sorted(starts, key=lambda start: -start.fit) for starts in zip(*found, strict=True)]
+
+    def broad_counts(self, least: int = 2) -> range:
+        """The counts that level 1 may have."""
+        least = max(min(least, len(self.points)), self.labels.max() + 1)
+        return range(least, max(min(MOST_BROAD, len(self.points) // 5), least) + 1)
+
+    def broad(self, n_clusters: int | None) -> Start:
+        """Level 1, with `n_clusters` or else the count that is best worth its price."""
+        tried = self.replicates([n_clusters] if n_clusters else self.broad_counts())
+        return max((starts[0] for starts in tried), key=worth)
+
+    def finer(self, parents: Ints, n_parents: int, n_documents: int) -> Start | None:
+        """The level below the clusters `parents`, if the documents, of which these are a sample, bear one."""
+        count = BRANCHING * n_parents
+        if count > min(MOST_FINE, n_documents / LEAST_FINE) or len(np.unique(parents)) < n_parents:
+            return None
+        start = self.replicates([count], parents, 2)[0][0]
+        before = np.linalg.norm(adding(parents, n_parents) @ self.points, axis=1).sum() / len(parents)
+        return start if start.fit - before > FINE_PRICE * np.log(BRANCHING) else None
+
+
+def worth(start: Start) -> float:
+    """A start's fit, less the price of its clusters."""
+    return start.fit - PRICE * float(np.log(len(start.parents)))
+
+
+def discriminating(points: Floats, start: Start) -> Floats:
+    """The map that shrinks the directions along which documents vary within clusters, as Fisher's discriminant does."""
+    members = adding(start.clusters, len(start.parents))
+    means = members @ points / np.maximum(members.sum(1), 1)[:, None]
+    return whitening(points - means[start.clusters], 1, WITHIN_SHRINKAGE)

@@ -13,7 +13,17 @@ from jax import Array
 
 from crosstopic.inference.compiled import round_up
 from crosstopic.models.clusters import Counts, Priors
-from crosstopic.models.views import Floats, Ints, Views
+from crosstopic.models.views import Bools, Floats, Ints, Views
+
+GRID = 256  # points are multiples of one over this, so that their sums in float32 do not drift
+METROPOLIS_MOVES = ("documents", "split_merge", "swaps", "hyperparameters")
+
+
+class Choices(NamedTuple):
+    """The clusters that each document may be in, which lie in a window of consecutive numbers."""
+
+    first: Array  # document: where its window begins
+    allowed: Array  # document × place in the window
 
 
 class Tokens(NamedTuple):
@@ -29,6 +39,8 @@ class Tokens(NamedTuple):
     lengths: Array  # document: N_md
     n_segments: Array
     n_documents: Array
+    points: Array | None  # document × dimension
+    choices: Choices | None  # None allows all. Split-merge and swaps are for that case alone
 
 
 class State(NamedTuple):
@@ -40,9 +52,13 @@ class State(NamedTuple):
     counts: Counts
     priors: Priors
     full: Array  # whether a move has needed more room for clusters than there is, which voids the state
+    acceptance: Array  # move × chain: the share of proposals that each of `METROPOLIS_MOVES` last accepted
+
+    def accepted(self, move: str, share: Array) -> "State":
+        return self._replace(acceptance=self.acceptance.at[METROPOLIS_MOVES.index(move)].set(share))
 
 
-def _padded(values: Ints, size: int, dtype: type = np.int32) -> Ints:
+def _padded(values: Ints | Floats | Bools, size: int, dtype: type = np.int32) -> Ints:
     result: Ints = np.zeros((size, *values.shape[1:]), dtype)
     result[: len(values)] = values
     return result
@@ -53,13 +69,13 @@ def token_documents(views: Views) -> Ints:
     return np.repeat(np.arange(views.n_documents), views.lengths)
 
 
-def lay_out(views: Views) -> Tokens:
-    """Spell the counts out as tokens."""
+def lay_out(views: Views, points: Floats | None = None, choices: tuple[Ints, Bools] | None = None) -> Tokens:
+    """Spell the counts out as tokens. `points` and `choices` are as in `Tokens`."""
     counts = views.counts.sorted_indices()
     words, documents = np.repeat(counts.indices, counts.data), token_documents(views)
     token_views = views.word_views[words]
     starts = np.flatnonzero(np.diff(documents * len(views.sizes) + token_views, prepend=-1))
-    n_tokens, n_segments = round_up(len(words)), round_up(len(starts))
+    n_tokens, n_segments, n_documents = map(round_up, (len(words), len(starts), views.n_documents))
     tokens: Tokens = jax.device_put(
         Tokens._make(
             [
@@ -70,9 +86,11 @@ def lay_out(views: Views) -> Tokens:
                 _padded(token_views[starts], n_segments),
                 _padded(views.word_views, round_up(sum(views.sizes))),
                 np.array(views.sizes, np.int32),
-                _padded(views.lengths, round_up(views.n_documents)),
+                _padded(views.lengths, n_documents),
                 np.int32(len(starts)),
                 np.int32(views.n_documents),
+                None if points is None else _padded(np.rint(points * GRID) / GRID, n_documents, np.float32),
+                choices and Choices._make([_padded(choices[0], n_documents), _padded(choices[1], n_documents, bool)]),
             ]
         )
     )
@@ -88,11 +106,12 @@ def make_priors(
     beta: float | Floats = 1.0,
     gamma: float | Floats = 1.0,
     n_clusters: int = 0,
+    kappa: float = 0.0,
 ) -> Priors:
     """Hyperparameters with their full shapes. The defaults are the paper's; `n_clusters=0` is the Dirichlet process."""
     values = zip((alpha, beta, gamma), ((n_topics, n_chains), (n_views, n_chains), (n_chains,)), strict=True)
     arrays = [np.broadcast_to(value, shape).astype(np.float32) for value, shape in values]
-    priors: Priors = jax.device_put(Priors._make([*arrays, np.int32(n_clusters)]))
+    priors: Priors = jax.device_put(Priors._make([*arrays, np.int32(n_clusters), np.float32(kappa)]))
     return priors
 
 
@@ -103,10 +122,18 @@ def _tally(rows: Ints, topics: Ints, n_rows: int, n_topics: int) -> Ints:
     return np.stack(chains, axis=-1, dtype=np.int32).reshape(n_rows, n_topics, -1)
 
 
-def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors) -> State:
+def _sums(points: Array, clusters: Ints, room: int) -> Floats:
+    """Cluster × dimension × chain."""
+    columns = np.asarray(points)[: len(clusters)].T
+    sums = [[np.bincount(chain, column, room) for column in columns] for chain in clusters.T]
+    return np.ascontiguousarray(np.transpose(sums), np.float32)
+
+
+def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors, least_room: int = 4) -> State:
     """The state with these clusters (document × chain) and topics (token × chain)."""
     n_topics = len(priors.alpha)
-    room = round_up(int(priors.n_clusters) or 4 * int(clusters.max()) + 8, least=4)
+    reach = int(np.max(np.asarray(tokens.choices.first))) + tokens.choices.allowed.shape[1] if tokens.choices else 0
+    room = round_up(max(int(priors.n_clusters) or 4 * int(clusters.max()) + 8, reach), least_room)
     words, documents = (np.asarray(values)[: len(topics)] for values in (tokens.words, tokens.documents))
     counts = Counts._make(
         [
@@ -114,6 +141,7 @@ def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors) -> State:
             _tally(clusters[documents], topics, room, n_topics),
             _tally(words, topics, len(tokens.word_views), n_topics),
             _tally(np.asarray(tokens.word_views)[words], topics, len(tokens.view_sizes), n_topics),
+            None if tokens.points is None else _sums(tokens.points, clusters, room),
         ]
     )
     latents = [
@@ -121,7 +149,8 @@ def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors) -> State:
         _padded(clusters, len(tokens.lengths)),
         _tally(documents, topics, len(tokens.lengths), n_topics),
     ]
-    state: State = jax.device_put(State._make([*latents, counts, priors, np.False_]))
+    acceptance = np.zeros((len(METROPOLIS_MOVES), clusters.shape[1]), np.float32)
+    state: State = jax.device_put(State._make([*latents, counts, priors, np.False_, acceptance]))
     return state
 
 
@@ -134,5 +163,6 @@ def grow(state: State) -> State:
     counts = state.counts._replace(
         cluster_sizes=doubled(state.counts.cluster_sizes),
         cluster_topic_counts=doubled(state.counts.cluster_topic_counts),
+        cluster_sums=jax.tree.map(doubled, state.counts.cluster_sums),
     )
     return state._replace(counts=counts)

@@ -1,18 +1,19 @@
 """Match clusters by their structure alone: which lie near which, how large they are, and how their documents run."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
-from crosstopic.inference.matching.refinement import left_out, standardised
-from crosstopic.inference.matching.spaces import Space, unit
+from crosstopic.inference.matching.points import unit
+from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.models.views import Floats, Ints
 
 TRAIT_WEIGHT = 0.2  # of each trait, beside each measure of nearness
 SIZE_WEIGHT = 0.7
+CONFUSION = 8.0  # the concentration at which documents are confused with other clusters
 _STARTS = 24
 
 
@@ -30,15 +31,15 @@ def _standard(values: Floats, weights: Floats) -> Floats:
     return scaled
 
 
-def shape_of(space: Space, members: Floats) -> Shape:
-    """The shape of a partition, given as document × cluster."""
-    sizes, counts = members.sum(0), space.counts
+def shape_of(counts: sparse.csr_array, points: Floats, members: Floats) -> Shape:
+    """The shape of a partition, given as document × cluster, of documents with these words and points."""
+    sizes = members.sum(0)
     used, average = (sizes > 0).astype(np.float32), members / np.maximum(sizes, 1)
-    sums = space.features.T @ members
+    sums = weigh(counts, word_weights(counts)).T @ members
     products = (sums.T @ sums - np.diag(sizes)) / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
     cohesion = np.sqrt(np.maximum(np.diag(products), 1e-4))
     roots = unit(np.sqrt(members.T @ (counts > 0).astype(np.float32)))
-    confusion = average.T @ softmax(2 * standardised(left_out(space, members)), axis=1)
+    confusion = average.T @ softmax(CONFUSION * points @ unit(members.T @ points).T, axis=1)
     nearness = [products / np.outer(cohesion, cohesion), roots @ roots.T, np.log(confusion + confusion.T + 1e-3)]
 
     length, variety = np.log1p(counts.sum(1)), np.diff(counts.indptr)
@@ -54,11 +55,6 @@ def shape_of(space: Space, members: Floats) -> Shape:
     )
 
 
-def mean_shape(shapes: Sequence[Shape]) -> Shape:
-    """The shape of several languages whose clusters are numbered alike."""
-    return Shape._make(np.mean(values, axis=0) for values in zip(*shapes, strict=True))
-
-
 def _gains(first: Floats, second: Floats, plans: Floats) -> Floats:
     """Plan × cluster × cluster: the slope of the nearnesses' agreement, at each doubly stochastic plan."""
     gains: Floats = 2 * (first @ plans[:, None] @ second).sum(1)
@@ -66,16 +62,17 @@ def _gains(first: Floats, second: Floats, plans: Floats) -> Floats:
 
 
 def _climb(first: Floats, second: Floats, single: Floats, partners: Ints) -> tuple[float, Ints]:
-    """Swap two partners for as long as that helps."""
-    while True:
+    """Swap two partners for as long as that helps, up to twice for each cluster."""
+    for swaps_left in reversed(range(2 * len(partners) + 1)):
         moved = second[:, partners][:, :, partners]
         paired = (first * moved).sum(0)
         slope = single[:, partners] + 2 * (first @ moved).sum(0)
         gains = slope + slope.T - np.diag(slope) - np.diag(slope)[:, None] + 4 * paired
         a, b = np.unravel_index(gains.argmax(), gains.shape)
-        if not gains[a, b] > 1e-7:
-            return float(paired.sum() + np.trace(single[:, partners])), partners
+        if not (gains[a, b] > 1e-7 and swaps_left):
+            break
         partners[[a, b]] = partners[[b, a]]
+    return float(paired.sum() + np.trace(single[:, partners])), partners
 
 
 def match_shapes(rng: np.random.Generator, first: Shape, second: Shape, hints: Floats) -> Ints:

@@ -20,6 +20,7 @@ def _counts_of(chosen: Array, state: State, tokens: Tokens) -> Counts:
         jnp.einsum("dcl,dkc->lkc", members, state.document_topic_counts),
         words,
         jax.ops.segment_sum(words, tokens.word_views, len(tokens.view_sizes)),
+        None if tokens.points is None else jnp.einsum("dcl,dj->ljc", members, tokens.points, precision="highest"),
     )
 
 
@@ -28,7 +29,8 @@ def _renumbered(counts: Counts, clusters: Array, topics: Array) -> Counts:
     moved = jnp.take_along_axis(counts.cluster_topic_counts, clusters[:, None], axis=0)
     by_topic = (moved, counts.word_topic_counts, counts.view_topic_counts)
     sizes = jnp.take_along_axis(counts.cluster_sizes, clusters, axis=0)
-    return Counts(sizes, *(jnp.take_along_axis(values, topics[None], axis=1) for values in by_topic))
+    sums = jax.tree.map(lambda sums: jnp.take_along_axis(sums, clusters[:, None], axis=0), counts.cluster_sums)
+    return Counts._make([sizes, *(jnp.take_along_axis(values, topics[None], axis=1) for values in by_topic), sums])
 
 
 def _transposed(key: Array, order: Array, limit: Array | int) -> Array:
@@ -58,22 +60,23 @@ def swap_language(key: Array, state: State, tokens: Tokens, n_proposals: int = 1
     rest = jax.tree.map(jnp.subtract, state.counts, part)
 
     def combined(orders: tuple[Array, Array]) -> Counts:
-        return Counts._make(map(jnp.add, rest, _renumbered(part, *orders)))
+        counts: Counts = jax.tree.map(jnp.add, rest, _renumbered(part, *orders))
+        return counts
 
     def log_density(orders: tuple[Array, Array]) -> Array:
         counts = combined(orders)
         joint = log_joint(counts, priors, tokens.word_views, tokens.view_sizes)
         return joint - log_numberings(counts.cluster_sizes, priors)
 
-    def propose(carry: tuple[Array, Array, Array], key: Array) -> tuple[tuple[Array, Array, Array], None]:
+    def propose(carry: tuple[Array, Array, Array], key: Array) -> tuple[tuple[Array, Array, Array], Array]:
         keys, limit = jax.random.split(key, 3), jnp.where(priors.n_clusters > 0, priors.n_clusters, room)
         orders = _transposed(keys[0], carry[0], limit), _transposed(keys[1], carry[1], n_topics)
         density = log_density(orders)
         accepted = jnp.log(jax.random.uniform(keys[2], (n_chains,))) < density - carry[2]
-        return jax.tree.map(lambda new, old: jnp.where(accepted, new, old), (*orders, density), carry), None
+        return jax.tree.map(lambda new, old: jnp.where(accepted, new, old), (*orders, density), carry), accepted
 
     same = jnp.tile(jnp.arange(room)[:, None], n_chains), jnp.tile(jnp.arange(n_topics)[:, None], n_chains)
-    (clusters, topics, _), _ = lax.scan(propose, (*same, log_density(same)), jax.random.split(key, n_proposals))
+    (clusters, topics, _), accepted = lax.scan(propose, (*same, log_density(same)), jax.random.split(key, n_proposals))
 
     new_clusters = jnp.take_along_axis(jnp.argsort(clusters, axis=0), state.clusters, axis=0)
     new_topics = jnp.take_along_axis(jnp.argsort(topics, axis=0), state.topics.astype(jnp.int32), axis=0)
@@ -83,4 +86,4 @@ def swap_language(key: Array, state: State, tokens: Tokens, n_proposals: int = 1
         clusters=jnp.where(chosen[:, None], new_clusters, state.clusters),
         document_topic_counts=jnp.where(chosen[:, None, None], new_counts, state.document_topic_counts),
         counts=combined((clusters, topics)),
-    )
+    ).accepted("swaps", accepted.mean(0))

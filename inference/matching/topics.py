@@ -5,12 +5,14 @@ import numpy as np
 from jax import Array, lax
 
 from crosstopic.inference.compiled import round_up
-from crosstopic.inference.matching.spaces import unit
+from crosstopic.inference.matching.points import adding, unit
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints, Views
 
-ALPHA, BETA = 0.1, 0.1  # where the user gives none, and they are not inferred
+ALPHA, BETA = 0.1, 0.1  # of the topics that are shown, where the user gives none
 TOLERANCE = 0.01  # nats for each held-out token that a topic must earn
+TESTED_WORDS = 4096  # the commonest, by which the number of topics is chosen
+MOST_CHOSEN = 64  # topics, unless more are asked for
 
 
 def topic_step(topics: Topics, counts: Array, views: Array, alpha: Array, beta: Array) -> Topics:
@@ -29,7 +31,7 @@ def topic_step(topics: Topics, counts: Array, views: Array, alpha: Array, beta: 
 
 @jax.jit
 def _settle(topics: Topics, counts: Array, views: Array, alpha: Array, beta: Array) -> Topics:
-    settled: Topics = lax.fori_loop(0, 60, lambda _, topics: topic_step(topics, counts, views, alpha, beta), topics)
+    settled: Topics = lax.fori_loop(0, 40, lambda _, topics: topic_step(topics, counts, views, alpha, beta), topics)
     return settled
 
 
@@ -54,11 +56,15 @@ def _first_topics(counts: Floats, n_topics: int) -> tuple[Floats, Floats]:
     return theta, np.hstack([0.9 * shares[:, chosen] + 0.1 * whole, others]) + 1e-12
 
 
-def fit_topics(views: Views, members: Floats, n_topics: int, alpha: float = ALPHA, beta: float = BETA) -> Topics:
-    """The topics of documents whose clusters are `members`, document × cluster."""
-    counts = views.counts.T @ members
+def cluster_words(views: Views, clusters: Ints, n_clusters: int) -> Floats:
+    """Word × cluster counts. A document of cluster −1 is left out."""
+    return np.asarray((adding(clusters, n_clusters).astype(np.float32) @ views.counts).T.toarray(), np.float32)
+
+
+def fit_topics(views: Views, counts: Floats, n_topics: int, alpha: float = ALPHA, beta: float = BETA) -> Topics:
+    """The topics of these word × cluster counts."""
     (n_words, n_clusters), theta, phi = counts.shape, *_first_topics(counts, n_topics)
-    words, room = round_up(n_words), round_up(max(n_topics, n_clusters + 1))
+    words, room = round_up(n_words, 1024), round_up(max(n_topics, n_clusters + 1))
 
     def padded(values: Floats, *shape: int) -> Floats:
         return np.pad(values, [(0, size - now) for size, now in zip(shape, values.shape, strict=True)]).astype("f")
@@ -74,30 +80,31 @@ def fit_topics(views: Views, members: Floats, n_topics: int, alpha: float = ALPH
     return Topics._make([theta[:n_clusters, :n_topics], phi[:n_words, :n_topics]])
 
 
-def count_topics(rng: np.random.Generator, views: Views, members: Floats) -> int:
+def count_topics(rng: np.random.Generator, views: Views, clusters: Ints, n_clusters: int) -> int:
     """The fewest topics that foretell held-out documents about as well as any number does.
 
     The clusters' word distributions span at most as many dimensions as there are clusters, so the data cannot tell of
     more topics than that, and one for the words that all share.
     """
-    held_out = (rng.random(len(members)) < 0.3)[:, None]
-    unseen, scores = views.counts.T @ (members * held_out), {}
-    weights = (members.sum(0) / members.sum())[:, None]
+    totals, held_out = views.counts.sum(0), rng.random(len(clusters)) < 0.3
+    views = views.words(np.sort(np.argsort(-totals, kind="stable")[:TESTED_WORDS]))
+    seen, unseen = (cluster_words(views, np.where(held_out == side, clusters, -1), n_clusters) for side in (False, True))
+    weights, scores = np.bincount(clusters, minlength=n_clusters)[:, None] / len(clusters), {}
 
     def enough(n_topics: int) -> bool:
-        fitted = np.asarray(fit_topics(views, members * ~held_out, n_topics).word_probabilities)
+        fitted = np.asarray(fit_topics(views, seen, n_topics).word_probabilities)
         # Real words come in bursts, so a fit is shrunk toward the whole corpus by as much as suits it.
         mixed = ((1 - share) * fitted + share * fitted @ weights for share in (0, 0.1, 0.3, 0.6))
         scores[n_topics] = max(np.sum(unseen * np.log(some)) for some in mixed) / max(unseen.sum(), 1)
         return bool(scores[n_topics] >= max(scores.values()) - TOLERANCE)
 
-    low, high = 1, members.shape[1] + 1
+    low, high = 1, min(n_clusters + 1, MOST_CHOSEN)
     enough(high)
     middle = high - 1
     while low < high:
         low, high = (low, middle) if enough(middle) else (middle + 1, high)
         middle = (low + high) // 2
-    return int(high if unseen.any() else members.shape[1])
+    return int(high if unseen.any() else min(n_clusters, MOST_CHOSEN))
 
 
 def draw_topics(rng: np.random.Generator, topics: Topics, words: Ints, clusters: Ints, n_chains: int) -> Ints:

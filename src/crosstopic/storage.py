@@ -15,7 +15,7 @@ from crosstopic.errors import ModelError
 from crosstopic.limits import most_unpacked
 from crosstopic.writing import check_output, staged
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = {"matcher": 2, "recommender": 1}  # what each kind of model is written in
 _DETAILS = "details.json.zlib"
 
 
@@ -25,6 +25,7 @@ class Saved(NamedTuple):
     kind: str  # "matcher" or "recommender"
     details: dict[str, Any]  # anything that JSON can hold: settings, words, labels
     arrays: dict[str, NDArray[Any]]
+    version: int | None = None  # of the file that it was read from
 
 
 def pack(details: dict[str, Any], arrays: dict[str, NDArray[Any]], header: dict[str, str] | None = None) -> bytes:
@@ -49,7 +50,7 @@ def write_model(path: str | Path, saved: Saved) -> None:
     check_output(path)
     header = {
         "format": "crosstopic",
-        "format_version": str(FORMAT_VERSION),
+        "format_version": str(saved.version or FORMAT_VERSIONS[saved.kind]),
         "kind": saved.kind,
         "written_by": version("crosstopic"),
     }
@@ -67,13 +68,13 @@ def read_model(path: Path) -> Saved:
             header = file.metadata() or {}
             if header.get("format") != "crosstopic":
                 raise ModelError(foreign)
-            if int(header["format_version"]) > FORMAT_VERSION:
+            if (written := int(header["format_version"])) > (latest := FORMAT_VERSIONS.get(header["kind"], written)):
                 raise ModelError(
-                    f"{path} has format version {header['format_version']}, from a later crosstopic; "
-                    f"this one reads up to version {FORMAT_VERSION}. Upgrade crosstopic."
+                    f"{path} has format version {written}, from a later crosstopic; "
+                    f"this one reads up to version {latest}. Upgrade crosstopic."
                 )
             arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-        return Saved(header["kind"], *_with_details(arrays))
+        return Saved(header["kind"], *_with_details(arrays), written)
     except ModelError:
         raise
     except (SafetensorError, KeyError, TypeError, ValueError, RecursionError, zlib.error) as error:

@@ -63,7 +63,7 @@ def show_clusters(matcher: "ClusterMatcher") -> None:
     from crosstopic.progress import counted
 
     def cell(part: Any) -> str:
-        match = f"confidence {part.confidence:.2f}" if part.matched else "unmatched"
+        match = part.status + f", confidence {part.confidence:.2f}" * part.matched
         return counted(part.documents, "document") + f", {match}" * (len(languages) > 1) + f"\n{part.words}\n"
 
     table, languages = matcher.clusters_, matcher.languages_
@@ -74,6 +74,8 @@ def show_clusters(matcher: "ClusterMatcher") -> None:
         some = languages[start : start + 3]
         rows = [[name, *(cells.get((cluster, language), "") for language in some)] for cluster, name in names.items()]
         print_table(title, ["cluster", *some], rows)
+    if finer := matcher.subclusters_.groupby("level")["cluster"].nunique().tolist():
+        print(f"The finer levels have {', '.join(map(str, finer))} clusters. See subclusters.csv or the report.")
 
 
 def match(
@@ -81,14 +83,14 @@ def match(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.", metavar="DIR")],
     clusters: Annotated[
         str | None,
-        typer.Option(help="auto: the steadiest count. dp: the Dirichlet process (finer).", metavar="auto|dp|N"),
+        typer.Option(help="At level 1. auto: a few broad ones. dp: the Dirichlet process.", metavar="auto|dp|N"),
     ] = None,
     topics: Annotated[str | None, typer.Option(help="auto: the fewest that do.", metavar="auto|K")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
     chains: Annotated[int, typer.Option(min=1, help="Gibbs chains.")] = 4,
     sweeps: Annotated[int | None, typer.Option(min=1, help="Exactly so many. Default: until settled.")] = None,
     alpha: Annotated[float | None, typer.Option(help=f"The prior on a cluster's topics. {_INFERRED}")] = None,
-    beta: Annotated[float | None, typer.Option(help=f"The prior on a topic's words. {_INFERRED}")] = None,
+    beta: Annotated[float | None, typer.Option(help="The prior on a topic's words. Default: 1.")] = None,
     gamma: Annotated[float | None, typer.Option(help=f"The prior on the clusters' sizes. {_INFERRED}")] = None,
     method: Annotated[Method, typer.Option(help="auto: by corpus and device. paper: Algorithm 1.")] = Method.AUTO,
     blind: Annotated[bool, typer.Option("--blind", help="Use no string that two languages share.")] = False,
@@ -100,6 +102,9 @@ def match(
         str | None, typer.Option(help="Labels that name and guide clusters.", metavar="NAME")
     ] = None,
     embedding_column: Annotated[str | None, typer.Option(help="Vectors from an encoder.", metavar="NAME")] = None,
+    encoder: Annotated[
+        str | None, typer.Option(help="A sentence-transformers model that encodes the texts.", metavar="NAME|FOLDER")
+    ] = None,
     save_draws: Annotated[bool, typer.Option("--save-draws", help="Keep every draw of every cluster.")] = False,
     text_column: TextColumn = None,
     language_column: LanguageColumn = None,
@@ -132,6 +137,7 @@ def match(
             dictionary=dictionary,
             label_column=label_column,
             embedding_column=embedding_column,
+            encoder=encoder,
             save_draws=save_draws,
             random_state=seed,
             verbose=True,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crosstopic.inference.matching.spaces import one_hot
+from crosstopic.inference.matching.points import one_hot
 from crosstopic.matching.documents import Documents, word_hashes
 from crosstopic.models.views import Bools, Ints
 from crosstopic.words import Tokenised

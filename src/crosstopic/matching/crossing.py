@@ -25,9 +25,7 @@ MOST_WORDS = 5000
 
 def _placed(model: Model, documents: Documents) -> tuple[Collection, Placed, dict[str, Ints]]:
     """The documents' views and places, and for each language those that could be placed."""
-    collection = model.encoder.encode(documents)[0]
-    probabilities = model.probabilities(collection)
-    joint = model.scorer.points(collection) if model.scorer else np.zeros((len(documents), 0))
+    joint, probabilities, *_ = model.place(collection := model.encode(documents))
     groups = documents.table[probabilities.any(1)].groupby("language").groups
     if len(groups) < 2:
         raise InputError("This needs documents with usable words in two languages or more. Give both languages' files.")
@@ -63,13 +61,13 @@ def word_translations(model: Model, documents: Documents, limit: int) -> pd.Data
     collection, placed, groups = _placed(model, documents)
 
     def side(name: str) -> Side:
-        counts = collection.views.view(model.encoder.languages.index(name))[groups[name]]
+        counts = collection.views.view(model.vectoriser.languages.index(name))[groups[name]]
         frequencies = (counts > 0).sum(0)
         words = np.argsort(-frequencies, kind="stable")[: min(np.sum(frequencies >= LEAST_DOCUMENTS), MOST_WORDS)]
-        spelled = np.array(model.encoder.lexicon.own[name].words, object)[words]
+        spelled = np.array(model.vectoriser.lexicon.own[name].words, object)[words]
         return spelled, placed.word_points(groups[name], counts[:, words])
 
-    sides = {name: found for name in model.encoder.languages if name in groups and len((found := side(name))[0])}
+    sides = {name: found for name in model.vectoriser.languages if name in groups and len((found := side(name))[0])}
     if len(sides) < 2:
         raise InputError(f"Two languages need words that are in {LEAST_DOCUMENTS} documents. Give more documents.")
     table = pd.concat(_pairs(sides, limit), ignore_index=True)

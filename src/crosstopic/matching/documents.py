@@ -16,6 +16,7 @@ from scipy import sparse
 from crosstopic.errors import InputError
 from crosstopic.inference.ragged import spans
 from crosstopic.limits import LARGEST_COUNT, check_languages
+from crosstopic.matching.encoders import encode
 from crosstopic.matching.sources import Columns, place, refuse, source_rows
 from crosstopic.models.views import Floats, Ints
 from crosstopic.parameters import are_counts, count_matrix, is_matrix
@@ -133,6 +134,7 @@ def _texts(rows: pd.DataFrame, tokeniser: Tokeniser | None) -> Documents:
     for some in groups.values():
         lowest = some[np.argsort(fingerprints[some], kind="stable")[:EXCERPTS]]
         excerpts[lowest] = [_excerpt(text) for text in texts[lowest]]
+    vectors = np.stack(rows["encoded"].to_list()) if "encoded" in rows else vectors
     return Documents(rows.assign(excerpt=excerpts, fingerprint=fingerprints), content, None, vectors)
 
 
@@ -173,8 +175,18 @@ def _from_matrices(matrices: Mapping[Any, Any], known: Sequence[str]) -> Documen
     )
 
 
+def _check_encodable(encoder: str | None, *, has_text: bool) -> None:
+    if encoder and not has_text:
+        raise InputError("An encoder needs texts, and the input has counts of items. Leave the encoder out.")
+
+
+def _encoded(rows: pd.DataFrame, encoder: str | None) -> pd.DataFrame:
+    _check_encodable(encoder, has_text="text" in rows)
+    return rows.assign(encoded=list(encode(encoder, rows["text"].to_list()))) if encoder else rows
+
+
 def document_batches(
-    data: Any, columns: Columns, known: Sequence[str] = (), tokeniser: Tokeniser | None = None
+    data: Any, columns: Columns, known: Sequence[str] = (), tokeniser: Tokeniser | None = None, encoder: str | None = None
 ) -> Iterator[Documents]:
     """Parts for `gather`, from files, a table, texts or a count matrix, or from a dict of those by language.
 
@@ -182,9 +194,10 @@ def document_batches(
     """
     matrices = data if isinstance(data, Mapping) else {known[0] if len(known) == 1 else UNDETERMINED: data}
     if matrices and all(map(is_matrix, matrices.values())):
+        _check_encodable(encoder, has_text=False)
         yield _from_matrices(matrices, known)
         return
-    tables = filter(len, source_rows(data, columns, known))
+    tables = (_encoded(rows, encoder) for rows in source_rows(data, columns, known) if len(rows))
     head = list(islice(tables, 4))
     if not head:
         raise InputError("The input has no documents. Add rows under the header.")

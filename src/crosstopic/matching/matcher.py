@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from importlib import import_module
-from importlib.metadata import version
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +17,7 @@ from crosstopic.errors import InputError
 from crosstopic.matching import crossing, saving
 from crosstopic.matching.diagnostics import as_tree
 from crosstopic.matching.documents import Documents, document_batches, gather
-from crosstopic.matching.model import Model
+from crosstopic.matching.model import Model, Placement, level_columns
 from crosstopic.matching.scores import match_scores
 from crosstopic.matching.settings import Settings
 from crosstopic.matching.sources import Columns
@@ -31,13 +29,10 @@ from crosstopic.storage import Saved, write_model
 from crosstopic.words import Tokeniser
 
 
-def _likeliest(probabilities: Floats) -> Ints:
-    return np.where(probabilities.any(1), probabilities.argmax(1), -1)
-
-
 def _shown(assignments: pd.DataFrame) -> pd.DataFrame:
     """With no cluster as a missing value."""
-    return assignments.assign(cluster=assignments["cluster"].astype("Int64").mask(assignments["cluster"] < 0))
+    clusters = assignments.filter(regex="^cluster")
+    return assignments.assign(**clusters.astype("Int64").mask(clusters < 0))
 
 
 class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -47,24 +42,26 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     folders; or a dict from each language to its texts, table or count matrix. Texts or a matrix alone are one language.
 
     Args:
-        n_clusters: a number; "steadiest", the count on which resampled runs agree best; or "dp", for the Dirichlet
-            process. "auto" is the steadiest count, and under `method="paper"` the process.
+        n_clusters: a number; "steadiest", for a few broad clusters whose count is chosen; or "dp", for the Dirichlet
+            process. "auto" is the first of those words, and under `method="paper"` the process. Finer levels follow
+            wherever the documents bear them.
         n_topics: a number, or "fewest" that foretell held-out words. "auto" is the fewest, and 10 for the paper.
-        method: "gibbs", "variational", "paper" for Algorithm 1 as printed, or "auto" to choose by corpus and device.
+        method: "gibbs", "variational" for EM, "paper" for Algorithm 1 as printed, or "auto" to choose by corpus and device.
         n_sweeps: exactly so many. By default the chains run until they settle or their budget ends.
-        alpha, beta, gamma: the model's hyperparameters. By default they are inferred.
+        alpha, beta, gamma: the model's hyperparameters. By default α and γ are inferred, and β is 1.
         blind: use no string that two languages share.
         links: documents that belong together, as a file or table with `language_a, id_a, language_b, id_b`.
         dictionary: a file or table with one column for each language.
         label_column: has labels for some documents, which name and guide the clusters.
         embedding_column: has a vector for each document, from any multilingual encoder.
+        encoder: the name or folder of a sentence-transformers model that makes those vectors (the extra `encoder`).
         tokeniser: a function from a text to its words, in place of the built-in splitting and stemming.
         save_draws: keep every draw of every document's cluster, for `to_arviz`.
         verbose: show progress on standard error.
 
     Attributes:
         labels_: each document's cluster, in input order, or −1 if it has no usable word.
-        assignments_, clusters_, topics_, tree_: the tables that `crosstopic match` writes.
+        assignments_, clusters_, subclusters_, topics_, tree_: the tables that `crosstopic match` writes.
         summary_: settings, versions, counts and diagnostics.
     """
 
@@ -87,6 +84,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         id_column: str = "id",
         label_column: str | None = None,
         embedding_column: str | None = None,
+        encoder: str | Path | None = None,
         tokeniser: Tokeniser | None = None,
         save_draws: bool = False,
         random_state: Any = 0,
@@ -108,6 +106,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         self.id_column = id_column
         self.label_column = label_column
         self.embedding_column = embedding_column
+        self.encoder = encoder
         self.tokeniser = tokeniser
         self.save_draws = save_draws
         self.random_state = random_state
@@ -118,10 +117,15 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
             self.text_column, self.language_column, self.id_column, tuple(filter(None, labels)), self.embedding_column
         )
 
+    @property
+    def _encoder(self) -> str | None:
+        """The encoder's name, or its folder as it is found from anywhere."""
+        return self.encoder and str(Path(self.encoder).resolve() if Path(self.encoder).is_dir() else self.encoder) or None
+
     def fit(self, documents: Any, y: object = None, *, checkpoint: str | Path | None = None) -> Self:
         """Cluster and match. `y` is ignored: labels that are to guide the fit go in `label_column`.
 
-        Variational sweeps keep their state in the file `checkpoint`, and the same fit goes on from it.
+        EM keeps its state in the file `checkpoint`, and the same fit goes on from it.
         """
         from crosstopic.matching.training import Given, train
 
@@ -129,7 +133,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         # One BLAS thread, since the order of its sums would otherwise depend on the cores, and so would the clusters.
         with progress_bars(self.verbose) as report, threadpool_limits(1, "blas"):
             report("Reading", 0, 0)
-            read = gather(document_batches(documents, self._columns([self.label_column]), (), self.tokeniser))
+            read = gather(document_batches(documents, self._columns([self.label_column]), (), self.tokeniser, self._encoder))
             for column, found in (
                 (self.label_column, any(read.table["label"])),
                 (self.embedding_column, read.vectors.size),
@@ -140,9 +144,10 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
             return self._fitted(train(read, given, settings, path, report))
 
     def _fitted(self, model: Model) -> Self:
-        self.model_, self.summary_, self.languages_ = model, model.summary, model.encoder.languages
+        self.model_, self.summary_, self.languages_ = model, model.summary, model.vectoriser.languages
         self.labels_ = model.assignments["cluster"].to_numpy(np.int64, copy=True)
         self.assignments_, self.clusters_, self.topics_ = _shown(model.assignments), model.clusters, model.topic_table()
+        self.subclusters_ = model.subclusters
         self.n_clusters_, self.n_topics_ = model.topics.theta.shape
         joins = model.tree[:, :2].astype(int).T
         nodes = {"node": np.arange(len(model.tree)) + model.n_clusters, "left": joins[0], "right": joins[1]}
@@ -151,22 +156,22 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
 
     def _batches(self, documents: Any, labels: Iterable[str | None] = ()) -> Iterator[Documents]:
         check_is_fitted(self)
-        check_tokeniser(self.model_.encoder.lexicon.analysis == "tokens", self.tokeniser)
-        return document_batches(documents, self._columns(labels), self.languages_, self.tokeniser)
+        check_tokeniser(self.model_.vectoriser.lexicon.analysis == "tokens", self.tokeniser)
+        encoder = self._encoder if self.model_.mixture and self.model_.mixture.space.pretrained else None
+        return document_batches(documents, self._columns(labels), self.languages_, self.tokeniser, encoder)
 
     def _read(self, documents: Any, labels: Iterable[str | None] = ()) -> Documents:
         return gather(self._batches(documents, labels), self.languages_)
 
-    def _placed(self, batches: Iterable[Documents]) -> Iterator[tuple[Documents, Floats]]:
+    def _placed(self, batches: Iterable[Documents]) -> Iterator[tuple[Documents, Placement]]:
         """Texts stream. The rows of a document of counts may be anywhere, so those are read whole."""
         parts, unknown, unplaced = iter(batches), set[str](), 0
         for part in parts:
             read = gather([part] if part.amounts is None else [part, *parts], self.languages_)
-            collection = self.model_.encoder.encode(read)[0]
-            probabilities = self.model_.probabilities(collection)
+            placed = self.model_.place(collection := self.model_.encode(read))
             unknown |= set(read.table["language"][collection.languages < 0])
-            unplaced += int((~probabilities.any(1)).sum())
-            yield read, probabilities
+            unplaced += int((placed.clusters < 0).sum())
+            yield read, placed
         if unknown:
             log.warning(
                 "The model has no %s, so only shared strings place those documents.", ", ".join(sorted(unknown))
@@ -176,17 +181,18 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
 
     def predict_proba(self, documents: Any) -> Floats:
         """Document × cluster. A document with no known word has zeros."""
-        return np.vstack([probabilities for _, probabilities in self._placed(self._batches(documents))])
+        return np.vstack([placed.probabilities for _, placed in self._placed(self._batches(documents))])
 
     def predict(self, documents: Any) -> Ints:
         """Each document's likeliest cluster, or −1 if it has no known word."""
-        return np.concatenate([_likeliest(part) for _, part in self._placed(self._batches(documents))])
+        return np.concatenate([placed.clusters for _, placed in self._placed(self._batches(documents))])
 
     def assign(self, documents: Any) -> Iterator[pd.DataFrame]:
-        """Tables of `id, language, cluster, probability`, one for each batch of the documents."""
-        for read, probabilities in self._placed(self._batches(documents)):
+        """Tables of `id, language, cluster, probability` and any `cluster_2`, …, one for each batch of the documents."""
+        for read, (_, probabilities, clusters, finer) in self._placed(self._batches(documents)):
             best = np.where(probabilities.any(1), probabilities.max(1), np.nan)
-            yield _shown(read.table[["id", "language"]].assign(cluster=_likeliest(probabilities), probability=best))
+            names = read.table[["id", "language"]]
+            yield _shown(names.assign(cluster=clusters, probability=best, **level_columns(finer)))
 
     def transform(self, documents: Any) -> Floats:
         """Document × topic: expected topic proportions, which mean the same in every language."""
@@ -208,8 +214,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
             raise InputError(
                 f"The input has no labels in `{label_column or 'label'}`. Name theirs with --label-column."
             )
-        collection = self.model_.encoder.encode(read)[0]
-        clusters = _likeliest(self.model_.probabilities(collection))
+        clusters = self.model_.place(collection := self.model_.encode(read)).clusters
         scores = match_scores(clusters[known], list(labels[known]), list(read.table["language"][known]))
         return {"documents": int(known.sum()), **scores, "log_likelihood": self.model_.log_likelihood(collection)}
 
@@ -218,7 +223,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         if y is not None:
             return float(self.evaluate(documents, y)["f"])
         read = self._read(documents)
-        likelihood = self.model_.log_likelihood(self.model_.encoder.encode(read)[0])
+        likelihood = self.model_.log_likelihood(self.model_.encode(read))
         return np.nan if likelihood is None else likelihood
 
     def coarsen(self, n_clusters: int) -> Ints:
@@ -241,10 +246,9 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         return crossing.word_translations(self.model_, read, limit)
 
     def to_arviz(self) -> Any:
-        """The draws as the installed ArviZ takes them: `InferenceData` in 0.23, and an `xarray.DataTree` in 1.x."""
+        """The draws as ArviZ takes them: an `xarray.DataTree`."""
         check_is_fitted(self)
-        tree = as_tree(self.model_.trace, self.model_.views)
-        return import_module("arviz").from_datatree(tree) if version("arviz").startswith("0.") else tree
+        return as_tree(self.model_.trace, self.model_.views)
 
     def to_pyldavis(self, language: str) -> Any:
         """One language's topics for `pyLDAvis.display` or `pyLDAvis.save_html`, under their numbers here."""
@@ -252,7 +256,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         check_language(language, self.languages_)
         sizes = self.model_.lengths[self.languages_.index(language)] @ self.model_.topics.theta
         return to_pyldavis(
-            self.model_.word_distributions()[language] * sizes, self.model_.encoder.lexicon.own[language].words
+            self.model_.word_distributions()[language] * sizes, self.model_.vectoriser.lexicon.own[language].words
         )
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
@@ -274,7 +278,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     def save(self, path: str | Path) -> None:
         """Write the model, atomically. The links, the dictionary's file and the tokeniser are not kept."""
         check_is_fitted(self)
-        given = self.get_params(deep=False) | {"random_state": self.summary_["settings"]["seed"]}
+        given = self.get_params(deep=False) | {"random_state": self.summary_["settings"]["seed"], "encoder": self._encoder}
         plain = {
             name: value for name, value in given.items() if name not in ("links", "dictionary", "tokeniser", "verbose")
         }

@@ -1,22 +1,39 @@
 """A fitted matcher: all that is saved, and what follows from it for new documents."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 
+from crosstopic.errors import InputError
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.pooling import damped, log_likelihoods, pooled
-from crosstopic.inference.matching.scorer import Scorer
+from crosstopic.inference.matching.placing import Mixture, log_likelihoods
+from crosstopic.inference.matching.weighting import damped
 from crosstopic.matching.diagnostics import Trace
-from crosstopic.matching.encoding import Encoder
+from crosstopic.matching.documents import Documents
+from crosstopic.matching.format1 import Quantiser, Scorer
+from crosstopic.matching.vectorising import Vectoriser
 from crosstopic.models.topics import Topics
-from crosstopic.models.views import Floats, Views
+from crosstopic.models.views import Floats, Ints
 
 TOPIC_WORDS = 20
 PLACING = ("strings", "dictionary", "labels", "embedding")  # the shared views that are enough to place a document by
+
+
+def level_columns(finer: list[Ints]) -> dict[str, Ints]:
+    """The clusters of level 2 and below, under their columns' names."""
+    return {f"cluster_{level}": clusters for level, clusters in enumerate(finer, 2)}
+
+
+class Placement(NamedTuple):
+    """Where documents belong."""
+
+    points: Floats  # document × dimension
+    probabilities: Floats  # document × cluster, with zeros for a document that has nothing to be placed by
+    clusters: Ints  # document, or −1
+    finer: list[Ints]  # the same for level 2 and below
 
 
 @dataclass(frozen=True)
@@ -24,28 +41,33 @@ class Model:
     """Clusters are numbered largest first.
 
     Attributes:
-        scorer: None where the topic model alone places documents.
+        mixture: None where the topic model alone places documents.
         lengths: language × cluster, the tokens.
-        assignments: `id, language, cluster, probability`, where a cluster of −1 is none.
+        assignments: `id, language, cluster, probability` and any `cluster_2`, …, where a cluster of −1 is none.
         clusters: a row for each language's part of each cluster.
+        subclusters: the same for the finer levels.
         examples: some documents' beginnings, and their places on a map.
         confusion: `label, language, cluster, documents`, for the documents that had labels.
         tree: SciPy's linkage matrix over the clusters.
         views: the names of those that the topics have.
+        scorer, quantiser: in place of the mixture, in a model that was fitted in format 1.
     """
 
-    encoder: Encoder
-    scorer: Scorer | None
+    vectoriser: Vectoriser
+    mixture: Mixture | None
     topics: Topics
     lengths: Floats
     assignments: pd.DataFrame
     clusters: pd.DataFrame
+    subclusters: pd.DataFrame
     examples: pd.DataFrame
     confusion: pd.DataFrame
     tree: Floats
     views: list[str]
     trace: Trace
     summary: dict[str, Any]
+    scorer: Scorer | None = None
+    quantiser: Quantiser | None = None
 
     @property
     def n_clusters(self) -> int:
@@ -55,18 +77,28 @@ class Model:
     def sizes(self) -> Floats:
         return np.asarray(self.clusters.groupby("cluster")["documents"].sum(), float)
 
-    def _modelled(self, collection: Collection) -> Views:
-        views, analysis = collection.views.select(collection.modelled), self.encoder.lexicon.analysis
-        return views if self.summary["method"] == "paper" else damped(views, text=analysis != "items")
+    def encode(self, documents: Documents) -> Collection:
+        """New documents' views."""
+        collection = self.vectoriser.encode(documents)[0]
+        user = self.quantiser or (self.mixture and self.mixture.space.pretrained)
+        if user and (width := documents.vectors.shape[1]) not in (0, len(user.axes)):
+            raise InputError(f"The embeddings have {width} numbers, and the model's had {len(user.axes)}. Use the same encoder.")
+        return self.quantiser.extended(collection) if self.quantiser else collection
 
-    def probabilities(self, collection: Collection) -> Floats:
-        """Document × cluster, with zeros for a document that has nothing to be placed by."""
-        views = self._modelled(collection)
-        if self.scorer is None:
-            scores = np.log(self.sizes) + log_likelihoods(views, self.topics)
+    def place(self, collection: Collection) -> Placement:
+        views, analysis = collection.views.select(collection.modelled), self.vectoriser.lexicon.analysis
+        views = views if self.summary["method"] == "paper" else damped(views, text=analysis != "items")
+        if self.mixture:
+            points = self.mixture.space.points(collection)
+            scores = self.mixture.scores(points, collection.languages, views, self.topics)
+        elif self.scorer:
+            points, scores = self.scorer.points(collection), self.scorer.scores(collection, views, self.topics)
         else:
-            scores = pooled(self.scorer.scores(collection), views, self.topics)
-        return np.asarray(softmax(scores.astype(float), axis=1) * collection.filled(PLACING)[:, None])
+            points, scores = np.zeros((views.n_documents, 0)), np.log(self.sizes) + log_likelihoods(views, self.topics)
+        placed = collection.filled(PLACING) | (collection.vectors.any(1) & points.any(1))
+        clusters = np.where(placed, scores.argmax(1), -1)
+        finer = self.mixture.finer(points, clusters) if self.mixture else []
+        return Placement(points, softmax(scores.astype(float), axis=1) * placed[:, None], clusters, finer)
 
     def log_likelihood(self, collection: Collection) -> float | None:
         """For each token of the documents' own views, under the mixture of all clusters. None if there is none."""
@@ -77,13 +109,13 @@ class Model:
 
     def word_distributions(self) -> dict[str, Floats]:
         """Word × topic for each language."""
-        ends = np.cumsum([len(vocabulary.keys) for vocabulary in self.encoder.lexicon.own.values()])
-        return dict(zip(self.encoder.languages, np.split(np.asarray(self.topics.phi), ends), strict=False))
+        ends = np.cumsum([len(vocabulary.keys) for vocabulary in self.vectoriser.lexicon.own.values()])
+        return dict(zip(self.vectoriser.languages, np.split(np.asarray(self.topics.phi), ends), strict=False))
 
     def topic_table(self) -> pd.DataFrame:
         """`topic, language, rank, word, probability`."""
         rows = [
-            (topic, language, rank, self.encoder.lexicon.own[language].words[word], float(phi[word, topic]))
+            (topic, language, rank, self.vectoriser.lexicon.own[language].words[word], float(phi[word, topic]))
             for topic in range(self.topics.theta.shape[1])
             for language, phi in self.word_distributions().items()
             for rank, word in enumerate(np.argsort(-phi[:, topic], kind="stable")[:TOPIC_WORDS], 1)

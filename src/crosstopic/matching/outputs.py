@@ -11,7 +11,7 @@ from crosstopic.progress import log
 from crosstopic.writing import check_output, staged_together
 
 CHECKPOINT = ".checkpoint"
-_TABLES = ("assignments", "clusters", "topics", "tree")
+_TABLES = ("assignments", "clusters", "subclusters", "topics", "tree")
 FILES = (*(f"{name}.csv" for name in _TABLES), "summary.json", "posterior.nc", "report.html", "model.safetensors")
 
 

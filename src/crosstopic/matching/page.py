@@ -42,10 +42,29 @@ def _charts(model: Model) -> list[Chart]:
         if name in model.trace and (np.ptp(values := model.trace[name][:8]) > 0 or not charts):
             sweeps = list(range(1, values.shape[1] + 1))
             charts.append(chart(title, "sweep", {str(number): (sweeps, chain) for number, chain in enumerate(values)}))
-    if len(tried := pd.DataFrame(model.summary["counts_tried"])) > 1:
-        best = tuple(tried.loc[tried["score"].idxmax(), ["n_clusters", "score"]])
-        charts.append(chart("Merit of each count", "clusters", {"": (tried["n_clusters"], tried["score"])}, mark=best))
     return charts
+
+
+def _named(parts: pd.DataFrame) -> tuple[dict[int, list[Any]], dict[int, str]]:
+    """Each cluster's parts, and its name: its label, or the first words of its English or its largest part."""
+    clusters: dict[int, list[Any]] = {}
+    for part in parts.itertuples():
+        clusters.setdefault(part.cluster, []).append(part)
+    main = (max(some, key=lambda part: (part.language.lower().startswith("en"), part.documents)) for some in clusters.values())
+    return clusters, {part.cluster: part.label or ", ".join(listed(part.words)[:3]) for part in main}
+
+
+def _subtrees(subclusters: pd.DataFrame) -> dict[tuple[int, int], list[dict[str, Any]]]:
+    """The children of each level and cluster, for as many whole levels as the page has room for."""
+    children: dict[tuple[int, int], list[dict[str, Any]]] = {}
+    for level, parts in subclusters.groupby("level"):
+        if children and (subclusters["level"] <= level).sum() > _MOST_CELLS:
+            break
+        clusters, names = _named(parts.head(_MOST_CELLS))
+        for cluster, some in clusters.items():
+            child = {"level": level, "cluster": cluster, "name": names[cluster], "parts": some}
+            children.setdefault((level - 1, some[0].parent), []).append(child)
+    return children
 
 
 def cluster_page(model: Model) -> str:
@@ -53,26 +72,23 @@ def cluster_page(model: Model) -> str:
     parts, examples = model.clusters.head(_MOST_CELLS), model.examples
     typical = examples.sort_values("probability", ascending=False, kind="stable").groupby(["cluster", "language"])
     documents = {key: list(group.head(_TYPICAL).itertuples()) for key, group in typical}
-    clusters = {cluster: list(group.itertuples()) for cluster, group in parts.groupby("cluster")}
-    names = {}
-    for cluster, some in clusters.items():
-        largest = max(some, key=lambda part: (part.language.lower().startswith("en"), part.documents))
-        names[cluster] = largest.label or ", ".join(listed(largest.words)[:3])
+    clusters, names = _named(parts)
     confusion = model.confusion.pivot_table("documents", ["label", "language"], "cluster", "sum", 0)
     topics = topic_rows(model.topic_table())
     return render(
         "clusters.html",
         "clusters.js",
         summary=model.summary,
-        languages=model.encoder.languages,
+        languages=model.vectoriser.languages,
         clusters=clusters,
         names=names,
+        children=_subtrees(model.subclusters),
         sizes=model.sizes.astype(int),
         sure=SURE,
         n_sure=int((parts.groupby("cluster")["confidence"].min() >= SURE).sum()),
         typical=documents,
         flow=_flow(parts),
-        topics=dict(list(topics.items())[: _MOST_CELLS // len(model.encoder.languages)]),
+        topics=dict(list(topics.items())[: _MOST_CELLS // len(model.vectoriser.languages)]),
         theta=np.asarray(model.topics.theta),
         examples=list(examples.itertuples()),
         centres=examples.groupby("cluster")[["x", "y"]].median().round(2).itertuples(),

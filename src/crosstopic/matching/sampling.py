@@ -1,119 +1,157 @@
-"""Run the Gibbs chains until they settle or their budget ends, and read the result off them."""
+"""Run the Gibbs chains until they settle or their budget ends, and read the result off their draws."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from crosstopic.errors import InputError
+from crosstopic.inference.compiled import round_up
 from crosstopic.inference.matching import chains
 from crosstopic.inference.matching.hyperparameters import Learned
-from crosstopic.inference.matching.spaces import one_hot
-from crosstopic.inference.matching.state import State, Tokens, init, lay_out, make_priors, token_documents
-from crosstopic.inference.matching.topics import ALPHA, BETA, draw_topics
-from crosstopic.matching.diagnostics import Trace, diagnose, summarise, verdict
+from crosstopic.inference.matching.points import one_hot
+from crosstopic.inference.matching.state import (
+    METROPOLIS_MOVES,
+    State,
+    Tokens,
+    init,
+    lay_out,
+    make_priors,
+    token_documents,
+)
+from crosstopic.inference.matching.topics import cluster_words, draw_topics, fit_topics
+from crosstopic.matching import posterior
+from crosstopic.matching.diagnostics import Trace, diagnose, kept, summarise, verdict
+from crosstopic.matching.posterior import Posterior, Problem
 from crosstopic.matching.settings import Settings
 from crosstopic.models.clusters import topic_proportions, word_distributions
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Ints, Views
 from crosstopic.progress import Report
 
-BUDGET = 1e9  # in units of about a nanosecond. It counts work, not time, so that a seed gives one result everywhere.
-LEAST_SWEEPS = 40
+BUDGET = 1.5e9  # in units of about a nanosecond. It counts work, not time, so that a seed gives one result everywhere.
+LEAST_SWEEPS, MOST_SWEEPS = 40, 250
 MOST_DRAWN = 1 << 30  # topics in all chains together
+_LEAST_WINDOW, _LEAST_ROOM = 12, 256  # with which all levels can mostly share their compiled code
 
 
-class Origin(NamedTuple):
-    """Where the chains begin."""
-
-    n_clusters: int  # of the finite prior, or 0 for the Dirichlet process
-    n_topics: int
-    aligned: tuple[Ints, Topics] | None  # each document's cluster, and their topics. None is the paper's random start.
-
-
-class Sampled(NamedTuple):
-    """What the chains found."""
-
-    clusters: Ints  # document, the start's under a finite prior, or else the last of the likeliest chain
-    topics: Topics
-    draws: Ints  # chain × draw × document: every sweep if they are to be saved, or else one in each block
-    trace: Trace
-    diagnostics: dict[str, Any]
-
-
-def sweep_work(n_tokens: int, n_rows: int, room: int, n_topics: int, n_words: int, n_chains: int) -> float:
+def sweep_work(n_tokens: int, n_rows: int, n_clusters: int, n_topics: int, n_chains: int) -> float:
     """What one sweep costs, in the units of `BUDGET`."""
-    return float(n_chains * (n_tokens * (8 + n_topics / 2) + n_topics * 16 * (n_rows * room + n_words)))
+    return float(n_chains * (n_tokens * (50 + 4 * n_topics) + 50 * n_rows * max(n_clusters, _LEAST_WINDOW)))
 
 
-def _budget(views: Views, state: State, settings: Settings) -> int:
-    """The most sweeps. Chains that decide the clusters themselves get more."""
-    room, n_topics, n_chains = state.counts.cluster_topic_counts.shape
-    work = sweep_work(int(views.lengths.sum()), views.n_documents, room, n_topics, sum(views.sizes), n_chains)
-    factor = 8 if settings.process or settings.paper else 1
-    return int(np.clip(factor * BUDGET / work, LEAST_SWEEPS, 250 * factor)) // chains.BLOCK * chains.BLOCK
+def _within_budget(work: float, factor: int = 1) -> int:
+    return int(np.clip(factor * BUDGET / work, LEAST_SWEEPS, MOST_SWEEPS * factor)) // chains.BLOCK * chains.BLOCK
 
 
-def _first_state(rng: np.random.Generator, views: Views, tokens: Tokens, origin: Origin, settings: Settings) -> State:
-    documents, n_chains = token_documents(views), settings.n_chains
-    topics: Ints
-    if origin.aligned is None:
-        clusters = rng.integers(max(origin.n_clusters, 1), size=(views.n_documents, n_chains))
-        topics = rng.integers(origin.n_topics, size=(len(documents), n_chains), dtype=np.int16)
-    else:
-        start, estimates = origin.aligned
-        clusters = np.tile(start[:, None], n_chains)
-        topics = draw_topics(rng, estimates, np.asarray(tokens.words)[: len(documents)], start[documents], n_chains)
-    values = {"alpha": settings.alpha or ALPHA, "beta": settings.beta or BETA, "gamma": settings.gamma or 1.0}
-    priors = make_priors(origin.n_topics, len(views.sizes), n_chains, n_clusters=origin.n_clusters, **values)
-    return init(tokens, clusters, topics, priors)
+def _run(
+    rng: np.random.Generator,
+    state: State,
+    tokens: Tokens,
+    moves: chains.Moves,
+    names: Sequence[str],
+    languages: Ints,
+    budget: int,
+    settings: Settings,
+    report: Report,
+) -> tuple[State, Posterior]:
+    """The last state, and the posterior in which a row's cluster is its commonest in the second half of the draws."""
+    most, next_check = settings.n_sweeps or budget, LEAST_SWEEPS
+    blocks: list[Trace] = []
+    draws, acceptance, moved, last = [], [], [], np.asarray(state.clusters)[None, : len(languages)]
+    report("Sampling", 0, most)
+    for state, block in chains.run(int(rng.integers(2**31)), state, tokens, moves, most):  # noqa: B007, B020
+        blocks.append(summarise(block, languages, moves.learned))
+        moved.extend(np.mean(np.diff(block.clusters, axis=0, prepend=last) != 0, axis=(1, 2)))
+        acceptance.extend(np.mean(block.acceptance, axis=2))
+        last = np.array(block.clusters[-1:])
+        draws.append(np.moveaxis(block.clusters if settings.save_draws or most <= MOST_SWEEPS else last, -1, 0))
+        report("Sampling", done := min(len(blocks) * chains.BLOCK, most), most)
+        if done == most or (done >= next_check and not settings.n_sweeps):
+            trace = {name: np.concatenate([block[name] for block in blocks], axis=1) for name in blocks[0]}
+            next_check, diagnostics = int(done * 1.5), diagnose(trace, names)
+            if diagnostics["settled"]:
+                break
+    made = moves.blocked, moves.jumps, moves.jumps, any(moves.learned)
+    rates = zip(METROPOLIS_MOVES, np.mean(acceptance[done // 2 :], axis=0).tolist(), made, strict=True)
+    diagnostics["acceptance"] = {move: round(rate, 4) for move, rate, used in rates if used}
+    diagnostics["moved_in_a_sweep"] = round(float(np.mean(moved[done // 2 :])), 4)
+    diagnostics["verdict"] = verdict(diagnostics, asked=bool(settings.n_sweeps))
+
+    every = np.concatenate(draws, axis=1)
+    if not moves.blocked or not tokens.choices:  # only a shared start with fixed clusters keeps their numbers alike
+        every = aligned(every, every[trace["log_joint"][:, -1].argmax(), -1])
+    late = kept(every).reshape(-1, len(languages))
+    votes = np.zeros((len(languages), every.max() + 1), np.int32)
+    for draw in late:
+        votes[np.arange(len(draw)), draw] += 1
+    saved = every if settings.save_draws else None
+    return state, Posterior(votes.argmax(1), votes.max(1) / len(late), trace, diagnostics, saved)
 
 
-def _point_estimates(state: State, tokens: Tokens, clusters: Ints, chain: int, n_clusters: int) -> Topics:
+def aligned(draws: Ints, clusters: Ints) -> Ints:
+    """Each draw (the last axis is the row) with its clusters numbered as `clusters` are, as far as they can be."""
+    size = int(max(draws.max(), clusters.max())) + 1
+
+    def renumbered(draw: Ints) -> Ints:
+        overlaps = np.bincount(draw * size + clusters, minlength=size**2).reshape(size, size)
+        return np.asarray(linear_sum_assignment(overlaps, maximize=True)[1][draw], np.int32)
+
+    return np.apply_along_axis(renumbered, -1, draws)
+
+
+def _check_size(views: Views, settings: Settings) -> None:
+    if views.counts.sum(dtype=np.int64) * settings.n_chains > MOST_DRAWN:
+        raise InputError("The chains would hold over a billion topics. Use fewer chains, or the method variational.")
+
+
+def sample(rng: np.random.Generator, problem: Problem, settings: Settings, report: Report) -> Posterior:
+    """Blocked Gibbs chains from the problem's start."""
+    views, n_clusters, n_chains = problem.views, problem.allowed.shape[1], settings.n_chains
+    _check_size(views, settings)
+    first, places = problem.allowed.argmax(1), np.arange(n_clusters)
+    width = round_up((problem.allowed * places - first[:, None]).max() + 1, _LEAST_WINDOW)
+    windows = np.take_along_axis(np.pad(problem.allowed, [(0, 0), (0, width)]), first[:, None] + np.arange(width), 1)
+    tokens = lay_out(views, problem.points, None if settings.process else (first[problem.rules], windows[problem.rules]))
+
+    alpha, beta, documents = settings.alpha or posterior.ALPHA, settings.beta or posterior.BETA, token_documents(views)
+    estimates = fit_topics(views, cluster_words(views, problem.clusters, n_clusters), problem.n_topics, alpha, beta)
+    topics = draw_topics(rng, estimates, np.asarray(tokens.words)[: len(documents)], problem.clusters[documents], n_chains)
+    values = {"alpha": alpha, "beta": beta, "gamma": settings.gamma or 1.0, "kappa": posterior.KAPPA}
+    priors = make_priors(problem.n_topics, len(views.sizes), n_chains, n_clusters=n_clusters * (not settings.process), **values)
+    state = init(tokens, np.tile(problem.clusters[:, None], n_chains), topics, priors, 4 if settings.process else _LEAST_ROOM)
+
+    learned = Learned(settings.alpha is None, settings.beta is None and LEARN_BETA, settings.gamma is None)
+    moves = chains.Moves(learned, jumps=settings.process, blocked=True)
+    work = sweep_work(len(documents), views.n_documents, width, problem.n_topics, n_chains)
+    return _run(rng, state, tokens, moves, problem.names, problem.languages, _within_budget(work), settings, report)[1]
+
+LEARN_BETA = False
+
+def sample_as_printed(
+    rng: np.random.Generator, views: Views, names: Sequence[str], languages: Ints, settings: Settings, report: Report
+) -> Posterior:
+    """Algorithm 1, from random topics and one cluster, or from random clusters if their number is given."""
+    _check_size(views, settings)
+    n_clusters, n_topics, n_chains = settings.n_clusters or 0, settings.n_topics or 1, settings.n_chains
+    tokens, n_tokens = lay_out(views), int(views.lengths.sum())
+    clusters = rng.integers(max(n_clusters, 1), size=(views.n_documents, n_chains))
+    values = {name: getattr(settings, name) for name in ("alpha", "beta", "gamma")}
+    priors = make_priors(n_topics, len(views.sizes), n_chains, n_clusters=n_clusters, **values)
+    state = init(tokens, clusters, rng.integers(n_topics, size=(n_tokens, n_chains), dtype=np.int16), priors)
+    cells = views.n_documents * len(state.counts.cluster_sizes) + sum(views.sizes)
+    budget = _within_budget(n_chains * (n_tokens * (8 + n_topics / 2) + 16 * n_topics * cells), 8)
+    state, found = _run(rng, state, tokens, chains.Moves(), names, languages, budget, settings, report)
+    return found._replace(topics=_point_estimates(state, tokens, found.clusters, found.trace["log_joint"][:, -1].argmax()))
+
+
+def _point_estimates(state: State, tokens: Tokens, clusters: Ints, chain: np.intp) -> Topics:
     """Eqs. 9 and 10 from one chain's topics, for these clusters."""
     state, tokens = jax.device_get((state, tokens))
-    by_cluster = one_hot(clusters, n_clusters).T @ state.document_topic_counts[: len(clusters), :, chain]
+    by_cluster = one_hot(clusters, int(clusters.max()) + 1).T @ state.document_topic_counts[: len(clusters), :, chain]
     counts = state.counts._replace(cluster_topic_counts=by_cluster[..., None])  # type: ignore[arg-type]
     phi = word_distributions(counts, state.priors, tokens.word_views, tokens.view_sizes)[: tokens.view_sizes.sum()]
     return Topics._make(
         np.asarray(values[..., chain], np.float32) for values in (topic_proportions(counts, state.priors), phi)
     )
-
-
-def sample(
-    rng: np.random.Generator,
-    views: Views,
-    names: Sequence[str],
-    languages: Ints,
-    origin: Origin,
-    settings: Settings,
-    report: Report,
-) -> Sampled:
-    """Run chains over the views, which have these names."""
-    if views.counts.sum(dtype=np.int64) * settings.n_chains > MOST_DRAWN:
-        raise InputError("The chains would hold over a billion topics. Use fewer chains, or the method variational.")
-    tokens = lay_out(views)
-    state = _first_state(rng, views, tokens, origin, settings)
-    learned = Learned(settings.alpha is None, settings.beta is None, settings.gamma is None)
-    moves = chains.Moves(learned, jumps=settings.process and not settings.paper)
-    most, next_check = settings.n_sweeps or _budget(views, state, settings), LEAST_SWEEPS
-    blocks: list[Trace] = []
-    draws: list[NDArray[Any]] = []
-
-    report("Sampling", 0, most)
-    for state, block in chains.run(int(rng.integers(2**31)), state, tokens, moves, most):  # noqa: B007, B020
-        blocks.append(summarise(block, languages, learned))
-        draws.append(np.moveaxis(np.array(block.clusters[0 if settings.save_draws else -1 :]), -1, 0))
-        report("Sampling", done := min(len(blocks) * chains.BLOCK, most), most)
-        if done == most or (done >= next_check and not settings.n_sweeps):
-            whole = {name: np.concatenate([block[name] for block in blocks], axis=1) for name in blocks[0]}
-            next_check, diagnostics = int(done * 1.5), diagnose(whole, names)
-            if diagnostics["settled"]:
-                break
-    diagnostics["verdict"] = verdict(diagnostics, asked=bool(settings.n_sweeps))
-    best = int(whole["log_joint"][:, -1].argmax())
-    clusters = origin.aligned[0] if origin.aligned and origin.n_clusters else draws[-1][best, -1]
-    topics = _point_estimates(state, tokens, clusters, best, max(origin.n_clusters, int(clusters.max()) + 1))
-    return Sampled(clusters, topics, np.concatenate(draws, axis=1), whole, diagnostics)

@@ -1,6 +1,8 @@
 """A matcher's model as JSON and arrays, and back, with every shape and index checked."""
 
+from collections.abc import Callable
 from dataclasses import fields
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
@@ -8,31 +10,47 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import is_valid_linkage
 
-from crosstopic.inference.matching.scorer import Scorer
-from crosstopic.matching.encoding import Encoder
+from crosstopic.inference.matching.placing import Level, Mixture
+from crosstopic.inference.matching.space import Pretrained, Space
+from crosstopic.matching.format1 import Quantiser, Scorer, migrated
 from crosstopic.matching.lexicon import Lexicon, Vocabulary
 from crosstopic.matching.model import Model
-from crosstopic.matching.supervision import Quantiser
+from crosstopic.matching.vectorising import Vectoriser
 from crosstopic.models.topics import Topics
 from crosstopic.storage import Saved
 
-_TABLES = ("assignments", "clusters", "examples", "confusion")
+_TABLES = ("assignments", "clusters", "subclusters", "examples", "confusion")
 _BY_LANGUAGE = ("weights", "coefficients", "axes")
 
 
+def _flat(prefix: str, group: Any) -> dict[str, Any]:
+    """The arrays of a named tuple, if there is one."""
+    named = group._asdict() if group else {}
+    return {f"{prefix}/{name}": values for name, values in named.items() if isinstance(values, np.ndarray)}
+
+
+def _group[T](kind: Callable[..., T], prefix: str, arrays: dict[str, NDArray[Any]]) -> T | None:
+    """The named tuple that `_flat` was given."""
+    found = {name.removeprefix(f"{prefix}/"): values for name, values in arrays.items() if name.startswith(f"{prefix}/")}
+    return kind(**found) if found else None
+
+
 def to_saved(model: Model, parameters: dict[str, Any]) -> Saved:
-    encoder, lexicon = model.encoder, model.encoder.lexicon
-    arrays: dict[str, Any] = {"boilerplate": encoder.boilerplate, "lengths": model.lengths, "tree": model.tree}
+    vectoriser, lexicon = model.vectoriser, model.vectoriser.lexicon
+    arrays: dict[str, Any] = {"boilerplate": vectoriser.boilerplate, "lengths": model.lengths, "tree": model.tree}
     arrays |= model.topics._asdict() | {f"trace/{name}": values for name, values in model.trace.items()}
-    if encoder.quantiser:
-        arrays |= {f"quantiser/{name}": values for name, values in encoder.quantiser._asdict().items()}
+    arrays |= _flat("quantiser", model.quantiser) | _flat("scorer", model.scorer)
+    if model.mixture:
+        space, levels, arrays["allowed"] = model.mixture
+        arrays |= _flat("space", space) | _flat("pretrained", space.pretrained)
+        for number, level in enumerate(levels, 1):
+            arrays |= _flat(f"level/{number}", level)
     if model.scorer:
-        arrays |= {"scorer/offsets": model.scorer.offsets, "scorer/shared": model.scorer.shared}
         arrays |= {f"scorer/{name}/{m}": a for name in _BY_LANGUAGE for m, a in enumerate(getattr(model.scorer, name))}
     details = {
         "parameters": parameters,
         "lexicon": {part.name: getattr(lexicon, part.name) for part in fields(lexicon)},
-        "encoder": {"labels": encoder.labels, "n_links": encoder.n_links, "widths": encoder.widths},
+        "vectoriser": {"labels": vectoriser.labels, "n_links": vectoriser.n_links, "widths": vectoriser.widths},
         "tables": {name: {key: cells.tolist() for key, cells in getattr(model, name).items()} for name in _TABLES},
         "views": model.views,
         "trace": list(model.trace),
@@ -41,23 +59,41 @@ def to_saved(model: Model, parameters: dict[str, Any]) -> Saved:
     return Saved("matcher", details, arrays)
 
 
+def _mixture_shapes(mixture: Mixture, n_languages: int, n_words: int, n_clusters: int) -> dict[str, tuple[int, ...]]:
+    space, rows = mixture.space, n_languages + 1
+    n_coordinates, n_dimensions, n_components = space.vectors.shape[1], space.maps.shape[2], 0
+    shapes: dict[str, tuple[int, ...]] = {"allowed": (rows, n_clusters), "level/1/parents": (n_clusters,)}
+    if space.pretrained:
+        width, n_components = space.pretrained.axes.shape
+        shapes |= {"pretrained/means": (rows, width), "pretrained/trust": (rows,)}
+        shapes["pretrained/regression"] = n_coordinates, n_components
+    shapes |= {"space/weights": (n_words,), "space/vectors": (n_words, n_coordinates), "space/means": (rows, n_coordinates)}
+    shapes["space/maps"] = rows, n_coordinates + n_components, n_dimensions
+    for number, level in enumerate(mixture.levels, 1):
+        shapes |= {f"level/{number}/poles": (len(level.parents), n_dimensions), f"level/{number}/sizes": level.parents.shape}
+    return shapes
+
+
 def _check(model: Model, arrays: dict[str, NDArray[Any]]) -> None:
-    encoder, n_clusters = model.encoder, model.n_clusters
-    own, shared = [len(vocabulary.keys) for vocabulary in encoder.lexicon.own.values()], encoder.shared_sizes
+    vectoriser, n_clusters = model.vectoriser, model.n_clusters
+    own, shared = [len(vocabulary.keys) for vocabulary in vectoriser.lexicon.own.values()], vectoriser.shared_sizes
+    shared |= {"embedding": 2 * model.quantiser.axes.shape[1]} if model.quantiser else {}
     modelled = sum(own) + sum(shared[name] for name in model.views[len(own) :])
-    shapes = {
+    shapes: dict[str, tuple[int, ...]] = {
         "phi": (modelled, model.topics.theta.shape[1]),
         "lengths": (len(own), n_clusters),
         "tree": (n_clusters - 1, 4),
     }
-    if encoder.quantiser:
-        shapes |= {"quantiser/means": (len(own), len(encoder.quantiser.axes)), "quantiser/understood": (len(own),)}  # type: ignore[dict-item]
+    if model.mixture:
+        shapes |= _mixture_shapes(model.mixture, len(own), sum(own) + sum(shared.values()), n_clusters)
+    if model.quantiser:
+        shapes |= {"quantiser/means": (len(own), len(model.quantiser.axes)), "quantiser/understood": (len(own),)}
     if model.scorer:
         shapes |= {"scorer/offsets": (len(own), n_clusters), "scorer/shared": (sum(shared.values()), n_clusters)}
         for language, size in enumerate(own):
             features, fitted = size + shared.get("embedding", 0) // 2 + 1, len(model.scorer.coefficients[language]) > 0
             shapes[f"scorer/coefficients/{language}"] = features * fitted, n_clusters
-            shapes[f"scorer/weights/{language}"] = (size * fitted,)  # type: ignore[assignment]
+            shapes[f"scorer/weights/{language}"] = (size * fitted,)
             shapes[f"scorer/axes/{language}"] = (
                 features * (len(model.scorer.axes[language]) > 0),
                 model.scorer.axes[0].shape[1],
@@ -67,11 +103,10 @@ def _check(model: Model, arrays: dict[str, NDArray[Any]]) -> None:
             raise ValueError(f"{name} has the shape {arrays[name].shape}, not {shape}")
     for name in (name for name, values in arrays.items() if not np.isfinite(values).all()):
         raise ValueError(f"{name} is not finite")
-    if not all(
-        getattr(model, name)["cluster"].between(-(name == "assignments"), n_clusters - 1).all() for name in _TABLES
-    ):
+    columns = {name: getattr(model, name)["cluster"] for name in _TABLES if name != "subclusters"}
+    if not all(column.between(-(name == "assignments"), n_clusters - 1).all() for name, column in columns.items()):
         raise ValueError("a table names a cluster that the model lacks")
-    vocabularies = (*encoder.lexicon.own.values(), *encoder.lexicon.shared.values())
+    vocabularies = (*vectoriser.lexicon.own.values(), *vectoriser.lexicon.shared.values())
     if any(len(keys) != len(words) for keys, words in vocabularies) or (
         n_clusters > 1 and not is_valid_linkage(model.tree)
     ):
@@ -79,21 +114,22 @@ def _check(model: Model, arrays: dict[str, NDArray[Any]]) -> None:
 
 
 def from_saved(saved: Saved) -> Model:
-    details, arrays = saved.details, saved.arrays
+    _, details, arrays, _ = migrated(saved) if saved.version == 1 else saved
     words = details["lexicon"]
     own, shared = ({name: Vocabulary(*lists) for name, lists in words[part].items()} for part in ("own", "shared"))
-    quantiser = (
-        Quantiser._make(arrays[f"quantiser/{name}"] for name in Quantiser._fields)
-        if "quantiser/axes" in arrays
-        else None
-    )
     lexicon, scorer = Lexicon(words["analysis"], own, shared, words["entries"]), None
     if "scorer/offsets" in arrays:
         lists = [[arrays[f"scorer/{name}/{language}"] for language in range(len(own))] for name in _BY_LANGUAGE]
         scorer = Scorer._make([*lists, arrays["scorer/offsets"], arrays["scorer/shared"]])
+    mixture = None
+    if space := _group(Space, "space", arrays):
+        levels = filter(None, takewhile(bool, (_group(Level, f"level/{number}", arrays) for number in count(1))))
+        mixture = Mixture(space._replace(pretrained=_group(Pretrained, "pretrained", arrays)), list(levels), arrays["allowed"])
     model = Model(
-        encoder=Encoder(lexicon, arrays["boilerplate"], quantiser, **details["encoder"]),
+        vectoriser=Vectoriser(lexicon, arrays["boilerplate"], **details["vectoriser"]),
+        mixture=mixture,
         scorer=scorer,
+        quantiser=_group(Quantiser, "quantiser", arrays),
         topics=Topics._make([arrays["theta"], arrays["phi"]]),
         lengths=arrays["lengths"],
         tree=arrays["tree"],

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.inference.matching.kmeans import adjusted_rand
 from crosstopic.models.views import Ints
 
 
@@ -21,6 +20,8 @@ def match_scores(clusters: Ints, labels: Sequence[Any], languages: Sequence[Any]
     language, all pairs count. `one_cluster_f` is the F of putting everything together, `adjusted_f` is corrected for
     chance (0 for random clusters, 1 for perfect ones), and `adjusted_rand` is over all pairs.
     """
+    from sklearn.metrics import adjusted_rand_score  # which is slow to import
+
     clusters = np.where(clusters < 0, clusters.max() + 1 + np.arange(len(clusters)), clusters)
     table = pd.DataFrame({"cluster": clusters, "label": list(labels), "language": list(languages), "all": 0})
     apart = table["language"] if table["language"].nunique() > 1 else table.index
@@ -37,5 +38,5 @@ def match_scores(clusters: Ints, labels: Sequence[Any], languages: Sequence[Any]
         "f": _ratio(2 * hits, found + right),
         "one_cluster_f": _ratio(2 * right, every + right),
         "adjusted_f": _ratio(hits - chance, (found + right) / 2 - chance),
-        "adjusted_rand": adjusted_rand(pd.crosstab(table["cluster"], table["label"]).to_numpy()),
+        "adjusted_rand": float(adjusted_rand_score(pd.factorize(table["label"])[0], clusters)),
     }

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any, Self
 
 from crosstopic.errors import InputError
-from crosstopic.limits import MOST_TOPICS
+from crosstopic.limits import MOST_CLUSTERS, MOST_TOPICS
 from crosstopic.parameters import as_seed, check_choice, check_number
 
 METHODS = ("auto", "gibbs", "variational", "paper")
@@ -33,12 +33,14 @@ class Settings:
     def of(cls, given: dict[str, Any]) -> Self:
         check_choice("method", given["method"], METHODS)
         paper, clusters, topics = given["method"] == "paper", given["n_clusters"], given["n_topics"]
-        check_number("n_clusters", clusters, Integral, 1, words=("auto", "dp", "steadiest"))
+        check_number("n_clusters", clusters, Integral, 1, MOST_CLUSTERS, words=("auto", "dp", "steadiest"))
         check_number("n_topics", topics, Integral, 1, MOST_TOPICS, words=("auto", "fewest"))
         check_number("n_chains", given["n_chains"], Integral, 1, 1024)
         check_number("n_sweeps", given["n_sweeps"], Integral, 1, words=(None,))
         for name in _PAPER:
             check_number(name, given[name], float, 1e-6, 1e6, words=(None,))
+        if given["encoder"] and (paper or given["embedding_column"]):
+            raise InputError(f"An encoder does not go with {'the method paper' if paper else 'an embedding column'}. Leave one out.")
         process = clusters == "dp" or (paper and clusters == "auto")
         if given["method"] == "variational" and (process or given["save_draws"]):
             raise InputError("The variational method has no Dirichlet process and no draws. Use the method gibbs.")

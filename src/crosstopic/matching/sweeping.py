@@ -1,66 +1,56 @@
-"""Run variational sweeps until the evidence stops changing, with a checkpoint after each."""
+"""Run EM until the evidence stops changing, with a checkpoint after each sweep."""
 
 import hashlib
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.experimental import multihost_utils
 
 from crosstopic.checkpoints import read_checkpoint, write_checkpoint
-from crosstopic.inference.matching import variational
-from crosstopic.inference.matching.topics import ALPHA, BETA
-from crosstopic.inference.sharding import exchange
-from crosstopic.matching.diagnostics import Trace
+from crosstopic.inference.matching import em
+from crosstopic.inference.matching.points import adding
+from crosstopic.inference.matching.topics import cluster_words, fit_topics
+from crosstopic.matching import posterior
+from crosstopic.matching.posterior import Posterior, Problem
 from crosstopic.matching.settings import Settings
-from crosstopic.models.topics import Topics
-from crosstopic.models.views import Floats, Views
 from crosstopic.progress import Report, log
 
 MOST_SWEEPS = 30
-TOLERANCE = 1e-5  # of the log evidence, as a share of it
+TOLERANCE = 1e-3  # of the log evidence, in nats for each document
 
 
-class Swept(NamedTuple):
-    topics: Topics
-    trace: Trace
-    diagnostics: dict[str, Any]
-
-
-def _resumed(checkpoint: Path | None, run: str, topics: Topics) -> tuple[Topics, list[float]]:
+def _resumed(checkpoint: Path | None, run: str, start: em.Estimates) -> tuple[em.Estimates, list[float]]:
     """The first host's checkpoint, if it is of this very run."""
     details, arrays = read_checkpoint(checkpoint) or ({}, {})
     if details.get("run") != run:
-        return topics, []
+        return start, []
     log.info("Going on from the checkpoint after sweep %d.", len(details["evidence"]))
-    return Topics._make([arrays["theta"], arrays["phi"]]), details["evidence"]
+    return em.Estimates._make(arrays[name] for name in em.Estimates._fields), details["evidence"]
 
 
-def sweep(
-    views: Views,
-    guide: Floats,
-    power: Floats,
-    topics: Topics,
-    settings: Settings,
-    checkpoint: Path | None,
-    report: Report,
-) -> Swept:
-    """Sweep this host's documents. `guide` and `power` are as in `variational.Blocks`."""
-    own = hashlib.sha256(repr(settings).encode() + views.lengths.tobytes() + np.asarray(topics.phi).tobytes())
-    run, n_words = hashlib.sha256(b"".join(exchange(own.digest()))).hexdigest(), sum(views.sizes)
-    topics, evidence = _resumed(checkpoint, run, topics)
-    blocks, most = variational.lay_out(views, guide, power), settings.n_sweeps or MOST_SWEEPS
-    placed, model = variational.init(views, topics, settings.alpha or ALPHA, settings.beta or BETA)
+def sweep(problem: Problem, settings: Settings, checkpoint: Path | None, report: Report) -> Posterior:
+    """EM from the problem's start. Every host has the whole problem, and sweeps its share."""
+    views, members = problem.views, adding(problem.clusters, n_clusters := problem.allowed.shape[1])
+    alpha, beta = settings.alpha or posterior.ALPHA, settings.beta or posterior.BETA
+    topics = fit_topics(views, cluster_words(views, problem.clusters, n_clusters), problem.n_topics, alpha, beta)
+    start = em.Estimates._make([*topics, members.sum(1), members @ problem.points])
+    run = hashlib.sha256(repr(settings).encode() + problem.clusters.tobytes() + views.counts.indices.tobytes()).hexdigest()
+    start, constants = em.init(views, start, problem.allowed, alpha, beta, posterior.KAPPA)
+    estimates, evidence = _resumed(checkpoint, run, start)
+    blocks, most = em.lay_out(views, problem.points, problem.rules), settings.n_sweeps or MOST_SWEEPS
 
     def settled() -> bool:
-        return len(evidence) > 1 and abs(evidence[-1] - evidence[-2]) <= TOLERANCE * abs(evidence[-1])
+        return len(evidence) > 1 and abs(evidence[-1] - evidence[-2]) <= TOLERANCE * views.n_documents
 
-    while len(evidence) < most and (settings.n_sweeps or not settled()):
+    while True:
         report("Sweeping", len(evidence), most)
-        placed, total = variational.sweep(placed, blocks, model)
+        estimates, total, likeliest = em.sweep(estimates, blocks, constants)
         evidence.append(float(total))
-        topics = Topics._make([np.asarray(placed.theta), np.asarray(placed.phi)[:n_words]])
-        write_checkpoint(checkpoint, {"run": run, "evidence": evidence}, topics._asdict())
-    verdict = f"The variational sweeps {'settled after' if settled() else 'had not settled after'} {len(evidence)}."
+        if len(evidence) >= most or (settled() and not settings.n_sweeps):
+            break
+        write_checkpoint(checkpoint, {"run": run, "evidence": evidence}, estimates._asdict())
+    clusters, chances = (some.ravel()[: views.n_documents] for some in multihost_utils.process_allgather(likeliest, tiled=True))
+    verdict = f"The sweeps of EM {'settled after' if settled() else 'had not settled after'} {len(evidence)}."
     diagnostics = {"settled": settled(), "sweeps": len(evidence), "devices": jax.device_count(), "verdict": verdict}
-    return Swept(topics, {"log_evidence": np.array([evidence])}, diagnostics)
+    return Posterior(clusters, chances, {"log_evidence": np.array([evidence])}, diagnostics)

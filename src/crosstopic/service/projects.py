@@ -92,7 +92,7 @@ class Clusters:
 
     def __init__(self, name: str, matcher: ClusterMatcher) -> None:
         self.matcher, self.batcher = matcher, Batcher(self._answer)
-        self.counts = matcher.model_.encoder.lexicon.analysis == "items"
+        self.counts = matcher.model_.vectoriser.lexicon.analysis == "items"
         self.description = {
             "matcher_id": name,
             "languages": matcher.languages_,

@@ -9,12 +9,11 @@ from scipy import sparse
 
 from crosstopic.errors import InputError
 from crosstopic.inference.chunks import in_chunks, on_all_cores
-from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.refinement import Known
+from crosstopic.inference.matching.collection import Collection, Known
 from crosstopic.matching.cleaning import Bags, LanguageCheck, find_boilerplate, make_bags
 from crosstopic.matching.documents import Documents, word_hashes
 from crosstopic.matching.lexicon import Analysis, Lexicon
-from crosstopic.matching.supervision import Quantiser, link_counts
+from crosstopic.matching.supervision import link_counts
 from crosstopic.models.views import Bools, Ints, Views
 from crosstopic.progress import log
 from crosstopic.words import UNDETERMINED, is_tag, primary_language
@@ -26,7 +25,7 @@ def _codes(names: list[str], known: list[str]) -> Ints:
 
 
 @dataclass
-class Encoder:
+class Vectoriser:
     """All that turns documents into views.
 
     Attributes:
@@ -37,7 +36,6 @@ class Encoder:
 
     lexicon: Lexicon
     boilerplate: Ints
-    quantiser: Quantiser | None = None
     labels: list[str] = field(default_factory=list)
     n_links: int = 0
     widths: dict[str, int] | None = None
@@ -50,7 +48,6 @@ class Encoder:
     def shared_sizes(self) -> dict[str, int]:
         sizes = {name: len(vocabulary.keys) for name, vocabulary in self.lexicon.shared.items()}
         sizes |= {"links": self.n_links, "labels": len(self.labels)}
-        sizes["embedding"] = 2 * self.quantiser.axes.shape[1] if self.quantiser else 0
         return {name: size for name, size in sizes.items() if size}
 
     @classmethod
@@ -75,15 +72,9 @@ class Encoder:
         )
         if entries and "dictionary" not in lexicon.shared:
             log.warning("No entry of the dictionary has words in the documents of two languages, so it is not used.")
-        quantiser = Quantiser.fit(seen.vectors, codes, len(names)) if seen.vectors.any() else None
-        if quantiser and (
-            foreign := [name for name, known in zip(names, quantiser.understood, strict=True) if not known]
-        ):
-            log.warning("The embeddings of %s are missing or unlike the others', and are not used.", ", ".join(foreign))
-            quantiser = quantiser if quantiser.understood.any() else None
         labels = sorted(set(documents.table["label"]) - {""})
         return cls(
-            lexicon, boilerplate, quantiser, labels, int((np.bincount(links) > 1).sum()), documents.widths
+            lexicon, boilerplate, labels, int((np.bincount(links) > 1).sum()), documents.widths
         ), check
 
     def known(self, documents: Documents, links: Ints) -> Known:
@@ -160,8 +151,7 @@ class Encoder:
             labelled = np.flatnonzero(known.labels >= 0)
             marks = np.ones(len(labelled), np.int32), (labelled, known.labels[labelled])
             counts += [link_counts(known.links), sparse.csr_array(marks, (n, len(self.labels)))]
-        counts += [self.quantiser.counts(documents.vectors, languages)] if self.quantiser else []
         sizes = (*(len(own.keys) for own in self.lexicon.own.values()), *self.shared_sizes.values())
         views = Views(counts[0] if counts[0].shape[1] == sum(sizes) else sparse.hstack(counts, "csr"), sizes)
         hollow = np.concatenate([bags.hollow for bags in chunks])
-        return Collection(views, tuple(self.shared_sizes), languages, known), hollow
+        return Collection(views, tuple(self.shared_sizes), languages, known, documents.vectors), hollow

@@ -1,0 +1,50 @@
+"""Documents as points on the unit sphere, and the linear algebra that every stage shares."""
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.models.views import Floats, Ints
+
+
+def unit(points: Floats) -> Floats:
+    """The points scaled to length 1 along the last axis. Zeros stay."""
+    scaled: Floats = points / np.maximum(np.linalg.norm(points, axis=-1, keepdims=True), 1e-9)
+    return scaled
+
+
+def one_hot(labels: Ints, n_clusters: int) -> Floats:
+    """Document × cluster. A label of −1 gives zeros."""
+    members: Floats = (labels[..., None] == np.arange(n_clusters)).astype(np.float32)
+    return members
+
+
+def adding(groups: Ints, n_groups: int) -> sparse.csr_array:
+    """Group × row: the matrix that adds up the rows of each group. A row of group −1 is left out."""
+    rows = np.flatnonzero(groups >= 0)
+    return sparse.csr_array((np.ones(len(rows), np.int8), (groups[rows], rows)), (n_groups, len(groups)))
+
+
+def directions(points: Floats, clusters: Ints, n_clusters: int) -> Floats:
+    """Each cluster's mean direction."""
+    return unit(adding(clusters, n_clusters) @ points)
+
+
+def principal_axes(points: Floats) -> tuple[Floats, Floats]:
+    """The mean squares along the principal axes, largest first, and those axes as columns."""
+    values, axes = np.linalg.eigh(points.T @ points / max(len(points), 1))
+    return np.maximum(values[::-1], 1e-12), axes[:, ::-1]
+
+
+def whitening(points: Floats, power: float = 1.0, shrinkage: float = 0.01) -> Floats:
+    """The symmetric map that evens out the points' variances, wholly at a `power` of 1.
+
+    A `shrinkage` of the mean variance is added to each, so that directions with nothing in them stay small.
+    """
+    values, axes = principal_axes(points)
+    return np.asarray(axes * (values / values.mean() + shrinkage) ** (-power / 2) @ axes.T, np.float32)
+
+
+def rotation(covariance: Floats) -> Floats:
+    """The rotation R that makes A R most like B, from AᵀB (orthogonal Procrustes)."""
+    left, _, right = np.linalg.svd(covariance)
+    return np.asarray(left @ right, np.float32)

@@ -1,0 +1,75 @@
+"""Join a pretrained encoder's vectors to the learned space, in each language as far as the encoder knows it."""
+
+import numpy as np
+
+from crosstopic.inference.matching.collection import Collection
+from crosstopic.inference.matching.embedding import Embedding
+from crosstopic.inference.matching.points import adding, principal_axes, rotation, unit, whitening
+from crosstopic.inference.matching.space import DIMENSIONS, Pretrained, centred
+from crosstopic.models.views import Floats, Ints
+
+COMPONENTS = 64
+WHITENING = 0.4  # of the components
+WEIGHT = 1.6  # of the vectors, beside 1 for the words, where the encoder knows every language
+UNKNOWN, KNOWN = 0.28, 0.5  # the agreements between which trust rises from 0 to 1
+_LEAST_DOCUMENTS = 20  # that a language needs to be judged
+
+
+def _cosines(lefts: list[Floats], rights: list[Floats]) -> Floats:
+    """Language × language: the cosines between the matrices leftᵀ right, less each document's product with itself."""
+    flat = np.array([(left.T @ right).ravel() for left, right in zip(lefts, rights, strict=True)])
+    own = [(left**2).sum(1) @ (right**2).sum(1) for left, right in zip(lefts, rights, strict=True)]
+    products = flat @ flat.T - np.diag(own)
+    lengths = np.sqrt(np.maximum(np.diag(products), 0.1 * np.array(own) + 1e-9))
+    return np.asarray(products / np.outer(lengths, lengths) * (1 - np.eye(len(own))))
+
+
+def agreement(components: list[Floats], points: list[Floats], families: Ints) -> Floats:
+    """Language × language: how alike the encoder treats two languages, from 0 to 1.
+
+    In two languages that it knows, one theme lies in one direction, so the vectors covary with the learned points in
+    the same way. Where the points are not yet in one space, the vectors' own covariances are compared, which is laxer.
+    """
+    evenly = whitening(np.vstack(components))
+    whitened = [unit(some @ evenly) for some in components]
+    return np.where(families[:, None] == families, _cosines(whitened, points), _cosines(components, components) ** 2)
+
+
+def join(embedding: Embedding, seen: Collection, coordinates: Floats) -> Embedding:
+    """The embedding with the encoder's vectors, as a sample of documents, which have these coordinates, shows them."""
+    rows, n_languages = np.flatnonzero(seen.vectors.any(1)), seen.n_languages
+    vectors, languages, coordinates = seen.vectors[rows], seen.languages[rows], coordinates[rows]
+    sizes, sums = np.bincount(languages, minlength=n_languages + 1), adding(languages, n_languages + 1) @ unit(vectors)
+    means = np.asarray((sums + unit(vectors).mean(0)) / (sizes + 1)[:, None], np.float32)
+    axes = principal_axes(plain := centred(vectors, means, languages))[1][:, :COMPONENTS]
+    (space, _, families), trust = embedding, np.ones(n_languages + 1, np.float32)
+    points = coordinates @ space.maps[-1]
+
+    if len(judged := np.flatnonzero(sizes >= _LEAST_DOCUMENTS)) > 1:
+        parts = ([unit(some[languages == language]) for language in judged] for some in (plain @ axes, points))
+        best = agreement(*parts, families[judged]).max(1)
+        trust[judged] = np.clip((best - UNKNOWN) / (KNOWN - UNKNOWN), 0, 1)
+        trust[sizes < _LEAST_DOCUMENTS] = trust[judged].mean()
+    trust[:-1] *= sizes[:-1] > 0
+    if not trust[:-1].any():
+        return embedding
+
+    axes = np.asarray(axes @ whitening(plain @ axes, WHITENING), np.float32)
+    components, maps = unit(plain @ axes), space.maps.copy()
+    # Families that the encoder knows become one. Its vectors say how to turn each one's coordinates onto the first's.
+    trusted, families = families[languages] + np.where(trust[languages] >= 0.5, 0, n_languages), families.copy()
+    first, *others = [*np.unique(trusted[trusted < n_languages]), 0][: max(len(np.unique(trusted[trusted < n_languages])), 1)]
+    for family in others:
+        own, reference = (components[trusted == some].T @ points[trusted == some] for some in (family, first))
+        maps[:-1][families == family] @= rotation(own.T @ reference)
+        families[families == family] = first
+
+    weighted = coordinates * (trust[languages] * (embedding.families[languages] == first))[:, None]
+    regression = np.linalg.solve(weighted.T @ coordinates + np.eye(DIMENSIONS), weighted.T @ components)
+    pretrained = Pretrained(means, axes, regression.astype(np.float32), trust)
+    beside = np.zeros((len(maps), DIMENSIONS + axes.shape[1], DIMENSIONS + axes.shape[1]), np.float32)
+    beside[:, :DIMENSIONS, :DIMENSIONS] = maps / np.linalg.norm(points, axis=1).mean().clip(1e-9)
+    beside[:, DIMENSIONS:, DIMENSIONS:] = WEIGHT * trust[languages].mean() * np.eye(axes.shape[1])
+    space = space._replace(maps=beside, pretrained=pretrained)
+    leading = principal_axes(space.points(seen.rows(rows), coordinates))[1][:, :DIMENSIONS]
+    return Embedding(space.turned(leading), embedding.coordinates, np.unique(families, return_inverse=True)[1])

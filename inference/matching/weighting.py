@@ -1,0 +1,76 @@
+"""How much each word of a document counts: in the space, and in the topic model."""
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.inference.chunks import in_chunks, on_all_cores
+from crosstopic.inference.matching.points import adding
+from crosstopic.models.views import Floats, Ints, Views
+
+BURSTINESS = 0.25  # the power of a word's mean count where it occurs. Topical words come in bursts
+LONG = 5000  # tokens
+_SPAN = 1 << 18  # entries that are damped at a time
+_GOLDEN = (5**0.5 - 1) / 2  # whose multiples fall evenly between 0 and 1
+
+
+def word_weights(counts: sparse.csr_array, n_documents: Floats | None = None) -> Floats:
+    """Inverse document frequency, raised for bursts. `n_documents` are those that could have each word."""
+    seen = np.maximum(np.bincount(counts.indices, minlength=counts.shape[1]), 1)
+    could = counts.shape[0] if n_documents is None else n_documents
+    return np.asarray((np.log((could + 1) / seen) + 0.3) * (counts.sum(0) / seen) ** BURSTINESS, np.float32)
+
+
+def language_shares(counts: sparse.csr_array, languages: Ints, n_languages: int) -> sparse.csr_array:
+    """Language × word: the share of the language's documents that have the word."""
+    documents = adding(languages, n_languages) @ (counts > 0).astype(np.float32)
+    return sparse.csr_array(documents / np.maximum(np.bincount(languages, minlength=n_languages), 1)[:, None])
+
+
+def word_trust(first: Floats, second: Floats) -> Floats:
+    """From a word's shares of two languages' documents. One that is far commoner in either is often a false friend."""
+    trust: Floats = np.sqrt(np.minimum(first, second) / np.maximum(np.maximum(first, second), 1e-12))
+    return trust
+
+
+def weigh(counts: sparse.csr_array, weights: Floats) -> sparse.csr_array:
+    """Damped counts times the words' weights, in rows of length 1, so that no document counts for more than another."""
+    weighted = counts.astype(np.float32)
+    weighted.data = np.log1p(weighted.data) * weights[weighted.indices]
+    squares = sparse.csr_array((weighted.data**2, weighted.indices, weighted.indptr), weighted.shape)
+    weighted.data /= np.repeat(np.maximum(np.sqrt(squares.sum(1)), 1e-9), np.diff(weighted.indptr))
+    return weighted
+
+
+def damped(views: Views, *, text: bool) -> Views:
+    """The counts that topics are estimated from.
+
+    In text, a word counts once more each time that its count doubles. A document that is both long and far longer than
+    most is scaled down, so that it cannot be a topic by itself.
+    """
+    given, values = views.counts.data, np.empty_like(views.counts.data)
+
+    def fill(span: slice) -> None:
+        values[span] = np.frexp(given[span].astype(np.float32))[1] if text else given[span]
+
+    on_all_cores(fill, (slice(start, start + _SPAN) for start in range(0, len(given), _SPAN)))
+    counts = sparse.csr_array((values, views.counts.indices, views.counts.indptr), views.counts.shape)
+    lengths = (whole := Views(counts, views.sizes)).lengths
+    longest = np.clip(20 * np.median(lengths), LONG, 20 * LONG)
+    for row in (long := np.flatnonzero(lengths > longest)):
+        entries = counts.data[counts.indptr[row] : counts.indptr[row + 1]]
+        entries[:] = np.diff(np.floor(np.cumsum(entries, dtype=float) * longest / lengths[row]), prepend=0)
+    return Views(counts, views.sizes) if len(long) else whole
+
+
+def thinned(views: Views, n_tokens: int) -> Views:
+    """At most `n_tokens` of each document's tokens, at even steps from a start that depends on its row alone."""
+
+    def of_chunk(rows: Ints) -> sparse.csr_array:
+        counts, lengths = views.counts[rows].sorted_indices(), views.lengths[rows]
+        owners, steps = np.nonzero(np.arange(n_tokens) < lengths[:, None])
+        within = (steps + rows[owners] * _GOLDEN % 1) * np.maximum(lengths[owners] / n_tokens, 1)
+        places = (np.cumsum(lengths) - lengths)[owners] + within.astype(np.int64)
+        words = counts.indices[np.searchsorted(np.cumsum(counts.data, dtype=np.int64), places, "right")]
+        return sparse.csr_array((np.ones(len(words), np.int32), (owners, words)), counts.shape)
+
+    return Views(sparse.vstack(in_chunks(of_chunk, views.n_documents), "csr"), views.sizes)
