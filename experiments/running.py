@@ -21,7 +21,9 @@ LANES = [
         "matching-examples": "matching.examples",
         "matching-quality": "matching.quality",
         "matching-scenarios": "matching.scenarios",
-        "matching-reliability": "matching.reliability",
+        "matching-whole": "matching.whole",
+        "matching-calibration": "matching.calibration",
+        "matching-ablation": "matching.ablation",
         "matching-supervision": "matching.supervision",
     },
     {

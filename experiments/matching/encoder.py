@@ -78,5 +78,7 @@ def bertopic(table: pd.DataFrame, vectors: NDArray[np.float32], n_clusters: int 
 
 if __name__ == "__main__":
     documents = pd.read_csv(sys.argv[1], keep_default_na=False)
-    clusters = clusterings(_model().encode(documents["text"].tolist()), documents["language"], int(sys.argv[2]))[1]
+    with import_module("torch").autocast("cpu"):
+        vectors = _model().encode(documents["text"].tolist())
+    clusters = clusterings(vectors, documents["language"], int(sys.argv[2]))[1]
     documents[["language"]].assign(cluster=clusters).to_csv(sys.argv[3])

@@ -41,6 +41,7 @@ def rightly_matched(table: pd.DataFrame) -> Bools:
 
 
 def judged(table: pd.DataFrame) -> dict[str, float]:
-    """The paper's scores, transfer, and the number of clusters."""
+    """The paper's scores, transfer, and the number of clusters, of the documents that have a category."""
+    table = table.dropna(subset="category")
     scores = match_scores(table["cluster"].to_numpy(int), table["category"], table["language"])
     return scores | {"transfer": transfer(table), "clusters": int(table["cluster"].max()) + 1}

@@ -13,7 +13,8 @@ from experiments.matching.tasks import Task, available, draw, ten_tasks
 from experiments.stages import parse, write_table
 
 BASES = ("wikipedia-en-fr", "reviews-en-de", "news-en-ha", "news-en-am", "packages-en-de")
-CHANGES = ("none", "skewed", "opposite-skews", "small-language", "missing", "missing-in-each", "dirty", "unrelated")
+DIRT = ("copies", "footers", "huge", "misfiled")
+CHANGES = ("none", "skewed", "opposite-skews", "small-language", "missing", "missing-in-each", "unrelated", *DIRT)
 SEVERAL = {
     "reviews-en-de-ja": Task("reviews", ["en", "de", "ja"], ["books", "dvd", "music"], 300),
     "packages-en-de-ja": Task("packages", ["en", "de", "ja"], ["games", "sound", "graphics", "science", "mail"], 40),
@@ -23,13 +24,28 @@ SEVERAL = {
 }
 
 
-def _dirty(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """A third get one long footer, a tenth the other language's name, and one document becomes fifty times as long."""
+def _copies(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Five documents recur, until they are a quarter of all. The copies have no category, so they are not scored."""
+    copies = table.head(5).sample(len(table) // 3, replace=True, random_state=rng)
+    return pd.concat([table, copies.assign(category=None)], ignore_index=True)
+
+
+def _footers(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """A third get one long footer."""
     footers = table.groupby("language")["text"].transform(lambda texts: texts.iloc[0][:1500])
-    texts = table["text"] + np.where(rng.random(len(table)) < 1 / 3, "\n" + footers, "")
-    texts.iloc[-1] *= 50
-    languages = table["language"].mask(rng.random(len(table)) < 0.1, table["language"].iloc[0])
-    return table.assign(text=texts, language=languages)
+    return table.assign(text=table["text"] + np.where(rng.random(len(table)) < 1 / 3, "\n" + footers, ""))
+
+
+def _huge(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """One more document, made by joining all the others of its language."""
+    language = rng.choice(table["language"])
+    joined = {"language": language, "text": "\n".join(table["text"][table["language"] == language])}
+    return pd.concat([table, pd.DataFrame([joined])], ignore_index=True)
+
+
+def _misfiled(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """A tenth are given one language's name."""
+    return table.assign(language=table["language"].mask(rng.random(len(table)) < 0.1, table["language"].iloc[0]))
 
 
 def changed(table: pd.DataFrame, task: Task, change: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -45,7 +61,8 @@ def changed(table: pd.DataFrame, task: Task, change: str, rng: np.random.Generat
         "missing-in-each": place != second,
         "unrelated": (place < n / 2) != second,
     }
-    return _dirty(table, rng) if change == "dirty" else table[rng.random(len(table)) < kept.get(change, 1)]
+    dirt = dict(zip(DIRT, (_copies, _footers, _huge, _misfiled), strict=True))
+    return dirt[change](table, rng) if change in dirt else table[rng.random(len(table)) < kept.get(change, 1)]
 
 
 def _run(data: Path, seed: int, change: str, task: str) -> Result:

@@ -13,12 +13,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from crosstopic.inference.matching import gibbs, state, variational
-from crosstopic.inference.matching.spaces import one_hot
-from crosstopic.inference.matching.topics import fit_topics
+from crosstopic.inference.matching import gibbs, state
 from crosstopic.models.clusters import Corpus, sample_corpus
 from experiments.matching.methods import installed
-from experiments.matching.tasks import available, draw, ten_tasks
+from experiments.matching.tasks import available, whole
 from experiments.processes import CROSSTOPIC, measure
 from experiments.stages import base_parser, parse, stage, write_table
 
@@ -45,13 +43,6 @@ def _gibbs(corpus: Corpus, n_topics: int) -> Callable[[], Any]:
     return run
 
 
-def _variational(corpus: Corpus, n_topics: int) -> Callable[[], Any]:
-    views = corpus.views
-    topics, model = variational.init(views, fit_topics(views, one_hot(corpus.clusters, CLUSTERS), n_topics), 0.1, 0.1)
-    blocks = variational.lay_out(views, np.zeros((views.n_documents, CLUSTERS)), np.ones(views.n_documents))
-    return lambda: [jax.block_until_ready(variational.sweep(topics, blocks, model)) for _ in range(SWEEPS)]
-
-
 def _tomotopy(corpus: Corpus, n_topics: int) -> Callable[[], Any]:
     import tomotopy
 
@@ -74,11 +65,10 @@ def sweep_times(shapes: Sequence[tuple[int, int, int]]) -> list[dict[str, Any]]:
         runs = {
             "tomotopy": _tomotopy(corpus, n_topics),
             "gibbs": _gibbs(corpus, n_topics),
-            "variational": _variational(corpus, n_topics),
         }
         turns = np.array([[_seconds(run) for run in runs.values()] for _ in range(6)])[1:]
-        times = np.median(turns, axis=0) / [1, CHAINS, 1] / (SWEEPS * len(corpus.topics)) * 1e9
-        ratios = {"gibbs_ratio": times[0] / times[1], "variational_ratio": times[0] / times[2]}
+        times = np.median(turns, axis=0) / [1, CHAINS] / (SWEEPS * len(corpus.topics)) * 1e9
+        ratios = {"gibbs_ratio": times[0] / times[1]}
         rows.append(
             {
                 "documents": n_documents,
@@ -98,11 +88,11 @@ def _seconds(run: Callable[[], Any]) -> float:
 
 
 def whole_job(options: Namespace) -> list[dict[str, Any]]:
-    """Seconds for each whole process on reviews-en-ja."""
-    (name,), peer = available(options, ["reviews-en-ja"]), options.peer_python
+    """Seconds for each whole process on library-en-de."""
+    (name,), peer = available(options, ["library-en-de"]), options.peer_python
     with TemporaryDirectory() as folder:
-        table, task = Path(folder) / "documents.csv", ten_tasks(options.data)[name]
-        draw(options.data, task, 0)[["language", "text"]].to_csv(table, index=False)
+        table, documents = Path(folder) / "documents.csv", whole(options.data, name, 0)
+        documents[["language", "text"]].to_csv(table, index=False)
 
         def timed(*command: object) -> float:
             return measure(command, options.cache or Path(folder) / "compiled")["seconds"]
@@ -111,7 +101,7 @@ def whole_job(options: Namespace) -> list[dict[str, Any]]:
         cold, *warm = (timed(*CROSSTOPIC, "match", table, "-o", f"{folder}/out") for _ in runs)
         encoder = np.nan
         if peer or installed(["encoder"]):
-            arguments = table, len(task.categories), f"{folder}/out.csv"
+            arguments = table, documents["category"].nunique(), f"{folder}/out.csv"
             encoder = timed(peer or sys.executable, "-m", "experiments.matching.encoder", *arguments)
     return [{"encoder": encoder, "match_cold": cold, "match_warm": np.median(warm), "ratio": encoder / np.median(warm)}]
 

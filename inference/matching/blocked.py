@@ -29,7 +29,9 @@ class _Growing(NamedTuple):
 def _counted(counts: _Growing, word: Array, view: Array, topic: Array, by: int) -> _Growing:
     def in_chain(chain: Array, counts: _Growing) -> _Growing:
         k = read(topic, chain)
-        return _Growing(add(counts[0], by, word, k, chain), add(counts[1], by, view, k, chain), add(counts[2], by, k, chain))
+        return _Growing(
+            add(counts[0], by, word, k, chain), add(counts[1], by, view, k, chain), add(counts[2], by, k, chain)
+        )
 
     counted: _Growing = lax.fori_loop(0, len(topic), in_chain, counts)
     return counted

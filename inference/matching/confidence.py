@@ -13,7 +13,7 @@ from crosstopic.inference.matching.evidence import Leanings, weigh_evidence
 from crosstopic.inference.matching.points import adding, unit
 from crosstopic.models.views import Floats, Ints
 
-ESTRANGED = 0.4  # of its language's usual correlation. A part with less has no partner
+ESTRANGED = 0.25  # of its language's usual correlation. A part with less has no partner
 STRAY = -1.0  # a part with a lower `gap` is only some strays
 _CLEAR = 4.0  # standard deviations that a language's usual part needs for any part to be called estranged
 
@@ -93,7 +93,9 @@ def measure(seen: Collection, points: Floats, support: Floats, clusters: Ints, n
         others = Leanings(excess[words] - own.excess, documents[words] - own.documents, len(clusters) - own.n_documents)
         evidence = weigh_evidence(own, others, trusted[words])
         rivals = evidence.correlation * (1 - np.eye(n_clusters))
-        found.append([np.diag(evidence.correlation), np.diag(evidence.significance), np.maximum(rivals, rivals.T).max(1)])
+        found.append(
+            [np.diag(evidence.correlation), np.diag(evidence.significance), np.maximum(rivals, rivals.T).max(1)]
+        )
     return Parts._make(
         [
             sizes,

@@ -74,7 +74,9 @@ def init(
     room, topics = round_up(n_clusters), round_up(n_topics)
 
     def padded(values: Floats | Array, *shape: int) -> Floats:
-        return np.pad(np.asarray(values, np.float32), [(0, to - now) for to, now in zip(shape, values.shape, strict=True)])
+        return np.pad(
+            np.asarray(values, np.float32), [(0, to - now) for to, now in zip(shape, values.shape, strict=True)]
+        )
 
     shapes = (room, topics), (n_words, topics), (room,), (room, start.sums.shape[1])
     estimates = Estimates._make(padded(values, *shape) for values, shape in zip(start, shapes, strict=True))

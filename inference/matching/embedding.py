@@ -12,22 +12,31 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jax import Array
+from scipy import sparse
 
 from crosstopic.inference.chunks import in_chunks
 from crosstopic.inference.compiled import round_up
 from crosstopic.inference.matching.alignment import Profiles, find_families, rotations
 from crosstopic.inference.matching.collection import TRUSTED, Collection, draw_samples
 from crosstopic.inference.matching.points import adding, principal_axes, unit, whitening
-from crosstopic.inference.matching.space import DIMENSIONS, Space, centred
-from crosstopic.inference.matching.weighting import language_shares, weigh, word_trust, word_weights
+from crosstopic.inference.matching.space import DIMENSIONS, Space, centred, mapped
+from crosstopic.inference.matching.weighting import (
+    document_frequencies,
+    language_shares,
+    weigh,
+    word_trust,
+    word_weights,
+)
 from crosstopic.inference.sharding import all_rows
 from crosstopic.inference.sparse import Pieces, times
 from crosstopic.models.views import Bools, Floats, Ints
 
-SHARED_WEIGHT = 0.7  # of a string, cognate or dictionary entry, beside 1 for a language's own word
+RARITY = 1.7  # the power of inverse document frequency. At 1, words such as "introduction" make themes
+SHARED_WEIGHT = 0.55  # of a string, cognate or dictionary entry, beside 1 for a language's own word
 DAMPING = 0.2  # a word's vector is divided by this power of its squared weights' sum
-ROUNDS_APART, ROUNDS_TOGETHER = 4, 4
-LEAST_SPREAD = 16  # the effective number of dimensions that the finished space has at least
+SHRINKAGE = 0.8  # of the whitening between rounds, which would otherwise raise noise to the level of themes
+ROUNDS_APART, ROUNDS_TOGETHER = 4, 4  # more let the languages drift apart
+LEAST_SPREAD = 24  # the effective number of dimensions that the finished space has at least
 FEW = 10  # a language with fewer documents, beside a much larger one, is placed by its shared words
 MOST_ENTRIES = 12_000_000  # that the rounds go through. A last one goes through all documents
 _CHUNK = 1 << 16
@@ -45,7 +54,8 @@ def _weights(seen: Collection) -> Floats:
     """TF-IDF weights within the languages that have each word. A shared word needs two that use it about as much."""
     counts, first = seen.views.counts, seen.first_shared
     shares = language_shares(counts, seen.languages, seen.n_languages)
-    weights = word_weights(counts, np.bincount(seen.languages, minlength=seen.n_languages) @ (shares > 0))
+    could = np.bincount(seen.languages, minlength=seen.n_languages) @ (shares > 0)
+    weights = word_weights(counts, (1 + np.log((could + 1) / document_frequencies(counts))) ** RARITY)
     if first < len(weights):
         trust = word_trust(*np.sort(np.pad(shares[:, first:].toarray(), [(1, 0), (0, 0)]), axis=0)[-2:])
         weights[first:] *= np.where(seen.columns(TRUSTED)[first:], 1, SHARED_WEIGHT * trust)
@@ -71,42 +81,40 @@ def _means(points: Floats, languages: Ints, large: Bools) -> Floats:
     return np.asarray(members @ unit(points) * (large / np.maximum(members.sum(1), 1))[:, None], np.float32)
 
 
+def _profiles(seen: Collection, features: sparse.csr_array, points: Floats, large: Bools) -> dict[int, Profiles]:
+    """Those of each large language, largest first."""
+    shared, by_size = features[:, seen.first_shared :], np.argsort(-np.bincount(seen.languages), kind="stable")
+    rows = {int(language): seen.languages == language for language in by_size if large[language]}
+    return {language: Profiles.of(shared[some], points[some]) for language, some in rows.items()}
+
+
 def _rounds(
-    rng: np.random.Generator, seen: Collection, weights: Floats, scales: Floats, large: Bools
-) -> tuple[Floats, Ints]:
+    rng: np.random.Generator, seen: Collection, features: sparse.csr_array, scales: Floats, large: Bools
+) -> tuple[Floats, list[list[int]]]:
     """The points of a sample, first by each language's own words and then by all, and the languages' families."""
-    features, languages, first = weigh(seen.views.counts, weights), seen.languages, seen.first_shared
-    pieces, shared = (Pieces.of(features), Pieces.of(features.T.tocsr())), features[:, first:]
-    by_size = [int(language) for language in np.argsort(-np.bincount(languages), kind="stable") if large[language]]
-    rows = {language: np.flatnonzero(languages == language) for language in by_size}
+    languages, pieces = seen.languages, (Pieces.of(features), Pieces.of(features.T.tocsr()))
 
     def whitened(points: Floats) -> Floats:
         points = centred(points, _means(points, languages, large), languages)
-        for some in rows.values():
-            points[some] = points[some] @ whitening(points[some])
+        for rows in (languages == language for language in np.flatnonzero(large)):
+            points[rows] = points[rows] @ whitening(points[rows], 1, SHRINKAGE)
         return points
 
     def propagated(points: Floats, scales: Floats) -> Floats:
         padded = (np.pad(some, [(0, round_up(len(some), 1024) - len(some)), (0, 0)]) for some in (points, scales))
         return np.array(_propagate(*pieces, *padded))[: len(points)]
 
-    def profiles(points: Floats) -> dict[int, Profiles]:
-        return {language: Profiles.of(shared[some], points[some]) for language, some in rows.items()}
-
     points = rng.standard_normal((len(languages), DIMENSIONS), np.float32)
     for _ in range(ROUNDS_APART):
-        points = propagated(whitened(points), scales * (np.arange(len(scales)) < first)[:, None])
-    apart = centred(points, _means(points, languages, large), languages)
-    families = find_families(rng, profiles(apart), seen.views.word_views[first:])
+        points = propagated(whitened(points), scales * seen.columns((), own=True)[:, None])
+    apart = _profiles(seen, features, centred(points, _means(points, languages, large), languages), large)
+    families = find_families(rng, apart, seen.views.word_views[seen.first_shared :])
     points = whitened(points) * large[languages, None]
     for _ in range(ROUNDS_TOGETHER):
-        for language, turn in rotations(profiles(points), families).items():
-            points[rows[language]] = points[rows[language]] @ turn
+        for language, turn in rotations(_profiles(seen, features, points, large), families).items():
+            points[languages == language] @= turn
         points = whitened(propagated(points, scales))
-    numbers = np.zeros(seen.n_languages, int)
-    for number, family in enumerate(families):
-        numbers[family] = number
-    return points, numbers
+    return points, families
 
 
 def spreading(points: Floats) -> Floats:
@@ -133,7 +141,7 @@ def learn(rng: np.random.Generator, collection: Collection, sample: Ints, counte
     sizes = np.bincount(seen.languages, minlength=seen.n_languages + 1)
     large, features = sizes >= max(min(FEW, sizes.max() / 5), 1), weigh(seen.views.counts, weights)
     scales = (((features**2).sum(0) + 1e-3) ** -DAMPING)[:, None]
-    learned, families = _rounds(rng, seen, weights, scales, large)
+    learned, families = _rounds(rng, seen, features, scales, large)
 
     own = np.flatnonzero(mine)
     points, vectors = np.zeros((len(languages), DIMENSIONS), np.float32), scales * (features.T @ learned)
@@ -156,5 +164,10 @@ def learn(rng: np.random.Generator, collection: Collection, sample: Ints, counte
     sums = all_rows(np.vstack(in_chunks(left_out, len(own))))
     means = _means(sums[sample], seen.languages, large)
     coordinates = centred(sums, means, all_rows(languages[mine]))
-    maps = maps @ spreading(coordinates[sample])
-    return Embedding(Space(weights, vectors, means, maps), coordinates, families)
+    for language, turn in rotations(_profiles(seen, features, coordinates[sample], large), families).items():
+        maps[language] = turn
+    numbers = np.zeros(seen.n_languages, int)
+    for number, family in enumerate(families):
+        numbers[family] = number
+    space = Space(weights, vectors, means, maps).turned(spreading(mapped(coordinates[sample], maps, seen.languages)))
+    return Embedding(space, coordinates, numbers)

@@ -46,6 +46,8 @@ def communities(graph: sparse.csr_array, resolution: float, seed: int) -> Ints:
     found = np.full(graph.shape[0], -1)
     if graph.nnz:
         arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data
-        numbers = leiden_csr(*arrays, graph.shape[0], resolution=resolution, seed=seed, max_local_moving_iterations=10)[1]
+        numbers = leiden_csr(*arrays, graph.shape[0], resolution=resolution, seed=seed, max_local_moving_iterations=10)[
+            1
+        ]
         found[list(numbers)] = list(numbers.values())
     return np.where(np.diff(graph.indptr) > 0, found, -1)

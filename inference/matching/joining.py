@@ -8,12 +8,11 @@ from scipy.optimize import linear_sum_assignment
 from crosstopic.inference.matching.collection import TRUSTED, Collection
 from crosstopic.inference.matching.evidence import Leanings, weigh_evidence
 from crosstopic.inference.matching.points import adding, one_hot, rotation
-from crosstopic.inference.matching.starts import Graph, Start, worth
+from crosstopic.inference.matching.starts import Graph, Start
 from crosstopic.inference.matching.structure import Shape, match_shapes, shape_of
 from crosstopic.models.views import Bools, Floats, Ints
 
-HINT_WEIGHT = 3.0  # of shared words that were too few to be significant, beside the shapes
-VOTERS = 8  # partitions of each family, each of which is matched on its own
+HINT_WEIGHT = 5.0  # of shared words that were too few to be significant, beside the shapes
 MOST_MATCHED = 32  # clusters. Structure cannot tell more apart
 
 
@@ -68,9 +67,11 @@ def join(rng: np.random.Generator, seen: Collection, points: Floats, families: I
     """Cluster each family alone, and match the clusters. `families` has each of the `seen` documents' family."""
     rows = [np.flatnonzero(families == family) for family in range(families.max() + 1)]
     graphs = [Graph(rng, points[some], seen.languages[some]) for some in rows]
-    counts = [min(n_clusters, MOST_MATCHED)] if n_clusters else graphs[0].broad_counts(max(seen.known.labels.max() + 1, 2))
-    tried = [graph.replicates(counts, n=VOTERS) for graph in graphs]
-    best = int(np.argmax(list(map(len, rows)) @ np.array([[worth(starts[0]) for starts in each] for each in tried])))
+    counts = (
+        [min(n_clusters, MOST_MATCHED)] if n_clusters else graphs[0].broad_counts(max(seen.known.labels.max() + 1, 2))
+    )
+    tried = [graph.replicates(counts) for graph in graphs]
+    best = int(np.argmax(list(map(len, rows)) @ np.array([[starts[0].worth for starts in each] for each in tried])))
     size, trusted = counts[best], seen.columns(TRUSTED)[seen.first_shared :]
     sides = [_sides(seen.rows(some), points[some], each[best], size) for some, each in zip(rows, tried, strict=True)]
     members = [adding(each[best][0].clusters, size) for each in tried]

@@ -38,10 +38,12 @@ def principal_axes(points: Floats) -> tuple[Floats, Floats]:
 def whitening(points: Floats, power: float = 1.0, shrinkage: float = 0.01) -> Floats:
     """The symmetric map that evens out the points' variances, wholly at a `power` of 1.
 
-    A `shrinkage` of the mean variance is added to each, so that directions with nothing in them stay small.
+    A `shrinkage` of the median variance is added to each, so that directions with nothing in them stay small.
     """
     values, axes = principal_axes(points)
-    return np.asarray(axes * (values / values.mean() + shrinkage) ** (-power / 2) @ axes.T, np.float32)
+    return np.asarray(
+        axes * ((values + shrinkage * np.median(values)) / values.mean() + 1e-4) ** (-power / 2) @ axes.T, np.float32
+    )
 
 
 def rotation(covariance: Floats) -> Floats:

@@ -8,32 +8,46 @@ from scipy import sparse
 
 from crosstopic.inference.chunks import on_all_cores
 from crosstopic.inference.matching.graph import NEIGHBOURS, communities, neighbour_graph
-from crosstopic.inference.matching.points import adding, unit, whitening
+from crosstopic.inference.matching.points import adding, directions, unit, whitening
 from crosstopic.models.views import Floats, Ints
 
-REPLICATES = 4  # runs of Leiden, of which the one that fits best is kept
+WALKS = (0, 0, 0, 2, 2, 4, 8, 8)  # one run of Leiden for each, with its points diffused by so many steps
+FINE_WALKS = (0, 2)
 MOST_BROAD = 12  # clusters at level 1, if their count is not given
-PRICE = 0.17  # of mean cosine that level 1 must gain for e times as many clusters
+PRICE = 0.155  # of mean cosine that level 1 must gain for e times as many clusters
 FINE_PRICE = 0.05  # the same for a finer level
 BRANCHING = 3  # a level has so many times the clusters of the one before
 LEAST_FINE = 25  # documents in the mean cluster of a finer level
 MOST_FINE = 250  # clusters in a finer level
 LABELLED_SHARE = 0.3  # labelled documents together weigh at least this much beside the others
-WITHIN_SHRINKAGE = 0.4
+MODULARITY_WEIGHT = 1.0  # beside 1 for the fit
+FEW_CLUSTERS = 6  # up to which only the fit counts. There, modularity would cut out single stories
+WITHIN_SHRINKAGE = 0.5
 
 
 class Start(NamedTuple):
     """One level's clusters, numbered in order of their parents."""
 
     clusters: Ints  # document
-    directions: Floats  # cluster × dimension
     parents: Ints  # cluster
     fit: float  # the documents' mean cosine with their clusters' directions
+    modularity: float  # in the neighbour graph
 
-    def nearest(self, points: Floats, parents: Ints | int = 0) -> Ints:
-        """Each point's nearest cluster among its parent's children."""
-        cosines = points @ self.directions.T
-        return np.asarray((cosines - 4 * (self.parents != np.reshape(parents, (-1, 1)))).argmax(1))
+    @property
+    def quality(self) -> float:
+        """By which starts with one count are compared."""
+        return self.fit + MODULARITY_WEIGHT * self.modularity * (len(self.parents) > FEW_CLUSTERS)
+
+    @property
+    def worth(self) -> float:
+        """By which counts are compared."""
+        return self.fit - PRICE * float(np.log(len(self.parents)))
+
+
+def nearest(points: Floats, poles: Floats, parents: Ints, above: Ints) -> Ints:
+    """Each point's nearest of the clusters' directions, among those whose parent is the point's cluster `above`."""
+    cosines = points @ poles.T
+    return np.asarray((cosines - 4 * (parents != above[:, None]) if parents.any() else cosines).argmax(1))
 
 
 def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[Ints]:
@@ -42,7 +56,9 @@ def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[Ints]:
     Only groups with one parent merge, and the first `n_held` stay apart.
     """
     products, numbers = sums.astype(float) @ sums.T, np.arange(len(sums))
-    barred = (parents[:, None] != parents) | (numbers[:, None] == numbers) | (np.maximum.outer(numbers, numbers) < n_held)
+    barred = (
+        (parents[:, None] != parents) | (numbers[:, None] == numbers) | (np.maximum.outer(numbers, numbers) < n_held)
+    )
 
     def losses(rows: Ints) -> Floats:
         squares = np.maximum(np.diag(products), 0)
@@ -68,6 +84,26 @@ class Graph:
         self.points, self._rng = points, rng
         self.labels = np.full(len(points), -1) if labels is None else labels
         self._edges: sparse.csr_array = neighbour_graph(points, languages, min(NEIGHBOURS, len(points) // 20 + 1))
+        walk = self._edges / np.maximum(self._edges.sum(1), 1e-9)[:, None]
+        self._walk = walk.astype(np.float32).tocsr()
+
+    def _diffused(self, steps: int) -> Floats:
+        """Each point as the mean of those that a random walk reaches, which draws a curved cluster together."""
+        points = self.points
+        for _ in range(steps):
+            points = unit(self._walk @ points + 0.01 * points)
+        return points
+
+    def _fit(self, clusters: Ints) -> float:
+        """The mean cosine with the clusters' directions, less what each document adds to its own."""
+        members = adding(clusters, clusters.max() + 1)
+        squares = ((members @ self.points) ** 2).sum(1) - members @ (self.points**2).sum(1)
+        return float(np.sqrt(np.maximum(squares, 0)).sum() / len(clusters))
+
+    def _modularity(self, clusters: Ints) -> float:
+        members = adding(clusters, clusters.max() + 1)
+        shares = members @ self._edges @ members.T / max(self._edges.sum(), 1e-9)
+        return float(shares.trace() - (shares.sum(0) ** 2).sum())
 
     def _groups(self, seed: int, count: int, parents: Ints, labels: Ints) -> Ints:
         """More groups than `count` if there are the documents, each within one parent. Labels are the first."""
@@ -80,35 +116,38 @@ class Graph:
         groups[spare] = groups.max() + 1 + np.arange(len(spare))
         return np.unique(groups, return_inverse=True)[1]
 
-    def _settled(self, weighted: Floats, clusters: Ints, parents: Ints, labels: Ints) -> Start:
+    def _settled(self, points: Floats, weights: Floats, clusters: Ints, parents: Ints, labels: Ints) -> Start:
         """Spherical k-means, in which no cluster loses its last document."""
-        start = Start(clusters, weighted[:0], np.zeros(clusters.max() + 1, int), 0)
-        start.parents[clusters] = parents
+        above = np.zeros(count := clusters.max() + 1, int)
+        above[clusters], weighted = parents, points * weights
         for _ in range(10):
-            start = start._replace(clusters=clusters, directions=unit(adding(clusters, len(start.parents)) @ weighted))
-            clusters = np.where(labels < 0, start.nearest(self.points, parents), labels)
-            if np.mean(clusters != start.clusters) < 0.002 or len(np.unique(clusters)) < len(start.parents):
+            moved = np.where(labels < 0, nearest(points, directions(weighted, clusters, count), above, parents), labels)
+            if np.mean(moved != clusters) < 0.002 or not np.bincount(moved, minlength=count).all():
                 break
-        return start._replace(fit=float((self.points * start.directions[start.clusters]).sum(1).mean()))
+            clusters = moved
+        return Start(clusters, above, self._fit(clusters), self._modularity(clusters))
 
-    def replicates(self, counts: Sequence[int], parents: Ints | None = None, n: int = REPLICATES) -> list[list[Start]]:
+    def replicates(self, counts: Sequence[int], parents: Ints | None = None) -> list[list[Start]]:
         """Count × replicate, best first. With `parents`, each document's cluster at the level above, they are nested."""
         labels = self.labels if parents is None else np.full(len(self.points), -1)
         above = np.zeros(len(labels), int) if parents is None else parents
         pull = max(LABELLED_SHARE * len(labels) / max(np.sum(labels >= 0), 1), 1)
-        weighted = self.points * np.where(labels < 0, 1, pull).astype(np.float32)[:, None]
+        weights = np.where(labels < 0, 1, pull).astype(np.float32)[:, None]
 
-        def replicate(seed: int) -> list[Start]:
-            groups = self._groups(seed, max(counts), above, labels)
+        def replicate(seed: int, steps: int) -> list[Start]:
+            groups, points = self._groups(seed, max(counts), above, labels), self._diffused(steps)
             group_parents = np.zeros(groups.max() + 1, int)
             group_parents[groups] = above
-            tree = list(merges(adding(groups, len(group_parents)) @ weighted, group_parents, labels.max() + 1))
+            tree = list(
+                merges(adding(groups, len(group_parents)) @ (points * weights), group_parents, labels.max() + 1)
+            )
             cuts = (tree[np.clip(len(group_parents) - count, 0, len(tree) - 1)] for count in counts)
             numbered = (np.unique(group_parents * len(cut) + cut, return_inverse=True)[1] for cut in cuts)
-            return [self._settled(weighted, numbers[groups], above, labels) for numbers in numbered]
+            return [self._settled(points, weights, numbers[groups], above, labels) for numbers in numbered]
 
-        found = on_all_cores(replicate, self._rng.integers(1, 2**31, n).tolist())
-        return [sorted(starts, key=lambda start: -start.fit) for starts in zip(*found, strict=True)]
+        walks = WALKS if parents is None else FINE_WALKS
+        found = on_all_cores(replicate, self._rng.integers(1, 2**31, len(walks)).tolist(), walks)
+        return [sorted(starts, key=lambda start: -start.quality) for starts in zip(*found, strict=True)]
 
     def broad_counts(self, least: int = 2) -> range:
         """The counts that level 1 may have."""
@@ -118,21 +157,15 @@ class Graph:
     def broad(self, n_clusters: int | None) -> Start:
         """Level 1, with `n_clusters` or else the count that is best worth its price."""
         tried = self.replicates([n_clusters] if n_clusters else self.broad_counts())
-        return max((starts[0] for starts in tried), key=worth)
+        return max((starts[0] for starts in tried), key=lambda start: start.worth)
 
     def finer(self, parents: Ints, n_parents: int, n_documents: int) -> Start | None:
         """The level below the clusters `parents`, if the documents, of which these are a sample, bear one."""
         count = BRANCHING * n_parents
         if count > min(MOST_FINE, n_documents / LEAST_FINE) or len(np.unique(parents)) < n_parents:
             return None
-        start = self.replicates([count], parents, 2)[0][0]
-        before = np.linalg.norm(adding(parents, n_parents) @ self.points, axis=1).sum() / len(parents)
-        return start if start.fit - before > FINE_PRICE * np.log(BRANCHING) else None
-
-
-def worth(start: Start) -> float:
-    """A start's fit, less the price of its clusters."""
-    return start.fit - PRICE * float(np.log(len(start.parents)))
+        start = self.replicates([count], parents)[0][0]
+        return start if start.fit - self._fit(parents) > FINE_PRICE * np.log(BRANCHING) else None
 
 
 def discriminating(points: Floats, start: Start) -> Floats:

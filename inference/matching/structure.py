@@ -11,9 +11,10 @@ from crosstopic.inference.matching.points import unit
 from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.models.views import Floats, Ints
 
-TRAIT_WEIGHT = 0.2  # of each trait, beside each measure of nearness
-SIZE_WEIGHT = 0.7
-CONFUSION = 8.0  # the concentration at which documents are confused with other clusters
+TRAIT_WEIGHT = 0.45  # of each trait, beside each measure of nearness
+SIZE_WEIGHT = 1.2
+HEAPS = 0.6  # the power of a text's length by which its vocabulary grows
+CONFUSION = 4.0  # the concentration at which documents are confused with other clusters
 _STARTS = 24
 
 
@@ -31,6 +32,11 @@ def _standard(values: Floats, weights: Floats) -> Floats:
     return scaled
 
 
+def _scatter(points: Floats) -> Floats:
+    centred = points - points.sum(0) / max(len(points), 1)
+    return centred.T @ centred
+
+
 def shape_of(counts: sparse.csr_array, points: Floats, members: Floats) -> Shape:
     """The shape of a partition, given as document × cluster, of documents with these words and points."""
     sizes = members.sum(0)
@@ -39,15 +45,18 @@ def shape_of(counts: sparse.csr_array, points: Floats, members: Floats) -> Shape
     products = (sums.T @ sums - np.diag(sizes)) / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
     cohesion = np.sqrt(np.maximum(np.diag(products), 1e-4))
     roots = unit(np.sqrt(members.T @ (counts > 0).astype(np.float32)))
-    confusion = average.T @ softmax(CONFUSION * points @ unit(members.T @ points).T, axis=1)
+    centres = unit(members.T @ points)
+    confusion = average.T @ softmax(CONFUSION * points @ centres.T, axis=1)
+    spreads = unit(np.array([_scatter(points[inside > 0]).ravel() for inside in members.T]))
     nearness = [products / np.outer(cohesion, cohesion), roots @ roots.T, np.log(confusion + confusion.T + 1e-3)]
+    nearness += [centres @ centres.T, spreads @ spreads.T]
 
-    length, variety = np.log1p(counts.sum(1)), np.diff(counts.indptr)
-    commonness = (
-        (counts > 0) @ np.log1p(np.bincount(counts.indices, minlength=counts.shape[1])) / np.maximum(variety, 1)
-    )
+    present, variety = (counts > 0).astype(np.float32), np.diff(counts.indptr)
+    repetition = np.log1p(counts.sum(1)) - np.log1p(variety)
+    commonness = present @ np.log1p(present.sum(0)) / np.maximum(variety, 1)
     apartness = np.log(np.abs(np.diag(products) - 2 * products.mean(0) + products.mean()) + 1e-6)
-    traits = [length @ average, (length - np.log1p(variety)) @ average, commonness @ average, apartness]
+    richness = np.log1p((roots > 0).sum(1)) - HEAPS * np.log1p(variety @ members)
+    traits = [repetition @ average, commonness @ average, apartness, richness]
     return Shape(
         np.array([_standard(measure, np.outer(used, used) - np.diag(used)) for measure in nearness]),
         np.array([_standard(trait, used) for trait in traits]),

@@ -88,7 +88,9 @@ def count_topics(rng: np.random.Generator, views: Views, clusters: Ints, n_clust
     """
     totals, held_out = views.counts.sum(0), rng.random(len(clusters)) < 0.3
     views = views.words(np.sort(np.argsort(-totals, kind="stable")[:TESTED_WORDS]))
-    seen, unseen = (cluster_words(views, np.where(held_out == side, clusters, -1), n_clusters) for side in (False, True))
+    seen, unseen = (
+        cluster_words(views, np.where(held_out == side, clusters, -1), n_clusters) for side in (False, True)
+    )
     weights, scores = np.bincount(clusters, minlength=n_clusters)[:, None] / len(clusters), {}
 
     def enough(n_topics: int) -> bool:

@@ -13,11 +13,16 @@ _SPAN = 1 << 18  # entries that are damped at a time
 _GOLDEN = (5**0.5 - 1) / 2  # whose multiples fall evenly between 0 and 1
 
 
-def word_weights(counts: sparse.csr_array, n_documents: Floats | None = None) -> Floats:
-    """Inverse document frequency, raised for bursts. `n_documents` are those that could have each word."""
-    seen = np.maximum(np.bincount(counts.indices, minlength=counts.shape[1]), 1)
-    could = counts.shape[0] if n_documents is None else n_documents
-    return np.asarray((np.log((could + 1) / seen) + 0.3) * (counts.sum(0) / seen) ** BURSTINESS, np.float32)
+def document_frequencies(counts: sparse.csr_array) -> Ints:
+    """The documents that have each word, or 1 if none has."""
+    return np.asarray(np.maximum(np.bincount(counts.indices, minlength=counts.shape[1]), 1))
+
+
+def word_weights(counts: sparse.csr_array, rarity: Floats | None = None) -> Floats:
+    """Each word's rarity, by default its inverse document frequency, raised a little if it comes in bursts."""
+    seen = document_frequencies(counts)
+    rarity = np.log((counts.shape[0] + 1) / seen) + 0.3 if rarity is None else rarity
+    return np.asarray(rarity * (counts.sum(0) / seen) ** BURSTINESS, np.float32)
 
 
 def language_shares(counts: sparse.csr_array, languages: Ints, n_languages: int) -> sparse.csr_array:

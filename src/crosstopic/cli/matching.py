@@ -39,16 +39,14 @@ def _count(option: str, value: str | None, words: dict[str, str]) -> int | str:
     return int(value)
 
 
-def with_columns(
-    matcher: "ClusterMatcher", text: str | None, language: str | None, name: str | None
-) -> "ClusterMatcher":
+def with_columns(matcher: ClusterMatcher, text: str | None, language: str | None, name: str | None) -> ClusterMatcher:
     """The matcher, reading the columns that are given. A model goes on reading those that it was fitted with."""
     given = {"text_column": text, "language_column": language, "id_column": name}
     matcher.set_params(**{parameter: column for parameter, column in given.items() if column})
     return matcher
 
 
-def _load(path: Path, text: str | None, language: str | None, name: str | None) -> "ClusterMatcher":
+def _load(path: Path, text: str | None, language: str | None, name: str | None) -> ClusterMatcher:
     from crosstopic.loading import load
     from crosstopic.matching.matcher import ClusterMatcher
 
@@ -58,7 +56,7 @@ def _load(path: Path, text: str | None, language: str | None, name: str | None) 
     return with_columns(model, text, language, name)
 
 
-def show_clusters(matcher: "ClusterMatcher") -> None:
+def show_clusters(matcher: ClusterMatcher) -> None:
     """Print each cluster's words side by side in every language, three languages to a table."""
     from crosstopic.progress import counted
 
@@ -90,7 +88,7 @@ def match(
     chains: Annotated[int, typer.Option(min=1, help="Gibbs chains.")] = 4,
     sweeps: Annotated[int | None, typer.Option(min=1, help="Exactly so many. Default: until settled.")] = None,
     alpha: Annotated[float | None, typer.Option(help=f"The prior on a cluster's topics. {_INFERRED}")] = None,
-    beta: Annotated[float | None, typer.Option(help="The prior on a topic's words. Default: 1.")] = None,
+    beta: Annotated[float | None, typer.Option(help=f"The prior on a topic's words. {_INFERRED}")] = None,
     gamma: Annotated[float | None, typer.Option(help=f"The prior on the clusters' sizes. {_INFERRED}")] = None,
     method: Annotated[Method, typer.Option(help="auto: by corpus and device. paper: Algorithm 1.")] = Method.AUTO,
     blind: Annotated[bool, typer.Option("--blind", help="Use no string that two languages share.")] = False,
@@ -190,7 +188,7 @@ def translate(
     write_csv(_load(model, text_column, language_column, id_column).translations(inputs, limit), sys.stdout)
 
 
-def show_evaluation(matcher: "ClusterMatcher", inputs: list[Path], label_column: str | None, as_json: bool) -> None:
+def show_evaluation(matcher: ClusterMatcher, inputs: list[Path], label_column: str | None, as_json: bool) -> None:
     """Print a matcher's scores on documents with known labels."""
     scores = matcher.evaluate(inputs, label_column=label_column)
     if as_json:

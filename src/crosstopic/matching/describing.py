@@ -79,7 +79,10 @@ def cluster_tree(seen: Collection, clusters: Ints, n_clusters: int) -> Floats:
         return np.zeros((0, 4))
     total, weight = np.zeros((2, n_clusters, n_clusters))
     for language in range(seen.n_languages):
-        counts, inside = seen.views.view(language)[rows := seen.languages == language], adding(clusters[rows], n_clusters)
+        counts, inside = (
+            seen.views.view(language)[rows := seen.languages == language],
+            adding(clusters[rows], n_clusters),
+        )
         centres, sizes = unit((inside @ weigh(counts, word_weights(counts))).toarray()), inside.sum(1)
         total += np.minimum.outer(sizes, sizes) * (centres @ centres.T)
         weight += np.minimum.outer(sizes, sizes)
@@ -87,7 +90,9 @@ def cluster_tree(seen: Collection, clusters: Ints, n_clusters: int) -> Floats:
     return np.asarray(hierarchy.linkage(distances, "average"))
 
 
-def example_table(rng: np.random.Generator, table: pd.DataFrame, probabilities: Floats, points: Floats, tree: Floats) -> pd.DataFrame:
+def example_table(
+    rng: np.random.Generator, table: pd.DataFrame, probabilities: Floats, points: Floats, tree: Floats
+) -> pd.DataFrame:
     """The documents of `table` with places `x, y` on a map.
 
     Clusters lie on a circle in the tree's order. A document lies between them by its probabilities, and away from its

@@ -20,7 +20,7 @@ LEAST_ESS = 50
 _EXTRA_AXIS = {"beta": "view", "cluster": "document"}
 
 
-def summarise(draws: "Draws", languages: Ints, learned: "Learned") -> Trace:
+def summarise(draws: Draws, languages: Ints, learned: Learned) -> Trace:
     """What is followed of a block of sweeps."""
     sizes, n_languages = np.asarray(draws.cluster_sizes, float), int(languages.max()) + 1
     trace = {

@@ -64,7 +64,7 @@ class Documents:
         amounts = np.ones(len(self.content.tokens), np.int32) if self.amounts is None else self.amounts
         return sparse.csr_array((amounts, self.content.tokens, self.content.starts), self.content.shape)
 
-    def rows(self, rows: Ints) -> "Documents":
+    def rows(self, rows: Ints) -> Documents:
         content = self.content.rows(rows)
         amounts = None if self.amounts is None else self.amounts[spans(self.content.starts, rows)[0]]
         return Documents(
@@ -79,7 +79,7 @@ def _vectors(rows: pd.DataFrame) -> Floats:
         cell = cells[position]
         try:
             vector = np.array(re.findall(r"[^\s,;()\[\]]+", cell) if isinstance(cell, str) else cell, np.float32)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             vector = np.full(1, np.nan, np.float32)
         if vector.size:
             parsed[int(position)] = vector
@@ -186,7 +186,11 @@ def _encoded(rows: pd.DataFrame, encoder: str | None) -> pd.DataFrame:
 
 
 def document_batches(
-    data: Any, columns: Columns, known: Sequence[str] = (), tokeniser: Tokeniser | None = None, encoder: str | None = None
+    data: Any,
+    columns: Columns,
+    known: Sequence[str] = (),
+    tokeniser: Tokeniser | None = None,
+    encoder: str | None = None,
 ) -> Iterator[Documents]:
     """Parts for `gather`, from files, a table, texts or a count matrix, or from a dict of those by language.
 

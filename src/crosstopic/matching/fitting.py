@@ -15,7 +15,7 @@ from crosstopic.inference.matching.confidence import Parts, measure, unmatch
 from crosstopic.inference.matching.placing import BARRED, Level, Mixture
 from crosstopic.inference.matching.points import adding, directions, unit
 from crosstopic.inference.matching.space import Space, mapped
-from crosstopic.inference.matching.starts import Graph, Start, discriminating
+from crosstopic.inference.matching.starts import Graph, Start, discriminating, nearest
 from crosstopic.inference.matching.topics import ALPHA, BETA, cluster_words, count_topics, fit_topics
 from crosstopic.inference.matching.weighting import damped, thinned
 from crosstopic.inference.sharding import all_rows, all_sparse_rows
@@ -139,26 +139,33 @@ def _place(rng: np.random.Generator, corpus: Corpus, settings: Settings) -> Plac
         some = _graph_sample(rng, seen.languages, seen.known)
         kin = families[seen.languages]
         joined = joining.join(rng, seen.rows(some), points[sample[some]], kin[some], settings.n_clusters)
-        space, points = space.turned(maps := joined.maps[np.append(families, 0)]), mapped(points, maps, corpus.languages)
+        space, points = (
+            space.turned(maps := joined.maps[np.append(families, 0)]),
+            mapped(points, maps, corpus.languages),
+        )
         support = joined.support[kin, (points[sample] @ unit(joined.directions).T).argmax(1)]
     return Placed(space, points, np.bincount(families)[families] > 1, support)
 
 
-def _start(rng: np.random.Generator, corpus: Corpus, placed: Placed, settings: Settings) -> tuple[Placed, Graph, Ints, Start]:
+def _start(
+    rng: np.random.Generator, corpus: Corpus, placed: Placed, settings: Settings
+) -> tuple[Placed, Graph, Ints, Start]:
     """Level 1 from the neighbour graph, and the space sharpened by it. Also gives the graph's documents."""
     seen = corpus.seen
     some = _graph_sample(rng, seen.languages, seen.known)
     others = np.setdiff1d(np.flatnonzero(corpus.counted), nodes := corpus.sample[some])
     known = corpus.collection.known.labels
     first = others[np.unique(known[others], return_index=True)[1]]  # every label needs a document, and every cluster
-    nodes = np.union1d(nodes, np.r_[first[known[first] >= 0], others[: max(2 * (settings.n_clusters or 0) - len(nodes), 0)]])
+    nodes = np.union1d(
+        nodes, np.r_[first[known[first] >= 0], others[: max(2 * (settings.n_clusters or 0) - len(nodes), 0)]]
+    )
     labels = corpus.of_row(known)[corpus.rows[nodes]]
     graph = Graph(rng, placed.points[nodes], corpus.languages[nodes], labels)
     start = graph.broad(settings.n_clusters)
-    sharper = discriminating(graph.points, start)
+    sharper = discriminating(placed.points[nodes], start)
     placed = placed._replace(space=placed.space.turned(sharper), points=unit(placed.points @ sharper))
     graph.points = placed.points[nodes]
-    return placed, graph, nodes, start._replace(directions=directions(graph.points, start.clusters, len(start.parents)))
+    return placed, graph, nodes, start
 
 
 def _parts(corpus: Corpus, placed: Placed | None, clusters: Ints, n_clusters: int) -> Parts:
@@ -172,7 +179,8 @@ def _broad_rules(
 ) -> tuple[Ints, Ints, Bools]:
     """Each row's first cluster and rule, and rule × cluster. There is a rule for each language and for each cluster."""
     held, languages = corpus.of_row(corpus.collection.known.labels), corpus.of_row(corpus.languages)
-    scores, allowed = points @ start.directions.T, np.ones((corpus.collection.n_languages, len(start.parents)), bool)
+    poles = directions(placed.points[nodes], start.clusters, len(start.parents))
+    scores, allowed = points @ poles.T, np.ones((corpus.collection.n_languages, len(start.parents)), bool)
     scores[corpus.rows[nodes], start.clusters] += 2
     if settings.n_clusters:  # each cluster keeps its most typical document, so that none ends empty
         for cluster in np.setdiff1d(np.arange(len(start.parents)), held):
@@ -181,7 +189,10 @@ def _broad_rules(
         parts = _parts(corpus, placed, corpus.by_document(np.where(held < 0, scores.argmax(1), held)), scores.shape[1])
         sources, allowed = unmatch(parts, int(held.max()) + 1)
         scores = scores[:, sources]
-    rules, allowed = np.where(held < 0, languages, len(allowed) + held), np.vstack([allowed, np.eye(scores.shape[1], dtype=bool)])
+    rules, allowed = (
+        np.where(held < 0, languages, len(allowed) + held),
+        np.vstack([allowed, np.eye(scores.shape[1], dtype=bool)]),
+    )
     return (scores + BARRED * ~allowed[rules]).argmax(1), rules, allowed
 
 
@@ -216,7 +227,9 @@ def _broad(corpus: Corpus, placed: Placed | None, found: Posterior) -> tuple[Fou
     order, numbers = _numbering(clusters := corpus.by_document(found.clusters), np.zeros(n_used, int))
     draws = None if found.draws is None else numbers[corpus.by_document(found.draws)].astype(np.int32)
     chances = np.where(clusters < 0, np.nan, found.probabilities[corpus.rows])
-    level = Found(clusters := numbers[clusters], np.zeros(len(order), int), _parts(corpus, placed, clusters, len(order)))
+    level = Found(
+        clusters := numbers[clusters], np.zeros(len(order), int), _parts(corpus, placed, clusters, len(order))
+    )
     return level, found._replace(clusters=clusters, probabilities=chances, draws=draws), order
 
 
@@ -233,7 +246,10 @@ def _as_printed(rng: np.random.Generator, corpus: Corpus, views: Views, settings
         *_, nodes, start = _start(rng, corpus, _place(rng, corpus, settings), settings)
         n_topics = settings.n_topics or count_topics(rng, views.rows(nodes), start.clusters, len(start.parents))
         settings = replace(settings, n_clusters=None if settings.process else len(start.parents), n_topics=n_topics)
-    merged, names = Views(corpus.by_row(views.counts), views.sizes), [corpus.names[v] for v in corpus.collection.modelled]
+    merged, names = (
+        Views(corpus.by_row(views.counts), views.sizes),
+        [corpus.names[v] for v in corpus.collection.modelled],
+    )
     found = sampling.sample_as_printed(rng, merged, names, corpus.of_row(corpus.languages), settings, report)
     level, found, order = _broad(corpus, None, found)
     assert found.topics
@@ -255,7 +271,9 @@ def fit(corpus: Corpus, settings: Settings, checkpoint: Path | None, report: Rep
     placed, graph, nodes, start = _start(rng, corpus, placed, settings)
     views, points = damped(collection.views.select(collection.modelled), text=corpus.text), corpus.by_row(placed.points)
     first, rules, allowed = _broad_rules(corpus, placed, points := unit(points), nodes, start, settings)
-    n_topics = settings.n_topics or count_topics(rng, views.rows(corpus.sample), first[corpus.rows[corpus.sample]], allowed.shape[1])
+    n_topics = settings.n_topics or count_topics(
+        rng, views.rows(corpus.sample), first[corpus.rows[corpus.sample]], allowed.shape[1]
+    )
     names, languages = [corpus.names[view] for view in collection.modelled], corpus.of_row(corpus.languages)
     problem = Problem(_thinned(corpus, views), names, languages, points, first, rules, allowed, n_topics)
     method = _method(problem, settings)
@@ -271,16 +289,22 @@ def fit(corpus: Corpus, settings: Settings, checkpoint: Path | None, report: Rep
         above, n_above = corpus.of_row(levels[-1].clusters), len(levels[-1].parents)
         if not (finer := graph.finer(above[corpus.rows[nodes]], n_above, len(points))):
             break
+        begun = nearest(points, directions(graph.points, finer.clusters, len(finer.parents)), finer.parents, above)
         within = {"rules": above, "allowed": finer.parents == np.arange(n_above)[:, None]}
-        clusters = corpus.by_document(infer(problem._replace(clusters=finer.nearest(points, above), **within), briefly, None).clusters)
+        clusters = corpus.by_document(infer(problem._replace(clusters=begun, **within), briefly, None).clusters)
         used, numbers = _numbering(clusters, finer.parents)
-        levels.append(Found(numbers[clusters], finer.parents[used], _parts(corpus, placed, numbers[clusters], len(used))))
+        levels.append(
+            Found(numbers[clusters], finer.parents[used], _parts(corpus, placed, numbers[clusters], len(used)))
+        )
 
     own = cluster_words(views, np.where(corpus.counted & corpus.mine, level.clusters, -1), len(order))
     topics = fit_topics(views, all_rows(own[None]).sum(0), n_topics, settings.alpha or ALPHA, settings.beta or BETA)
     open_to = np.ones((collection.n_languages + 1, len(order)), bool)
     open_to[:-1] = True if settings.process else allowed[: collection.n_languages, order]
     members = (adding(np.where(corpus.counted, some.clusters, -1), len(some.parents)) for some in levels)
-    fitted = [Level(posterior.KAPPA * unit(of @ placed.points), of.sum(1), some.parents) for of, some in zip(members, levels, strict=True)]
+    fitted = [
+        Level(posterior.KAPPA * unit(of @ placed.points), of.sum(1), some.parents)
+        for of, some in zip(members, levels, strict=True)
+    ]
     mixture = Mixture(placed.space, fitted, open_to)
     return Fit(method, levels, found, corpus.by_document(first), _in_order(topics), mixture, placed.tied)

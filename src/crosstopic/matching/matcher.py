@@ -48,7 +48,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         n_topics: a number, or "fewest" that foretell held-out words. "auto" is the fewest, and 10 for the paper.
         method: "gibbs", "variational" for EM, "paper" for Algorithm 1 as printed, or "auto" to choose by corpus and device.
         n_sweeps: exactly so many. By default the chains run until they settle or their budget ends.
-        alpha, beta, gamma: the model's hyperparameters. By default α and γ are inferred, and β is 1.
+        alpha, beta, gamma: the model's hyperparameters. By default they are inferred.
         blind: use no string that two languages share.
         links: documents that belong together, as a file or table with `language_a, id_a, language_b, id_b`.
         dictionary: a file or table with one column for each language.
@@ -120,7 +120,9 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     @property
     def _encoder(self) -> str | None:
         """The encoder's name, or its folder as it is found from anywhere."""
-        return self.encoder and str(Path(self.encoder).resolve() if Path(self.encoder).is_dir() else self.encoder) or None
+        return (
+            self.encoder and str(Path(self.encoder).resolve() if Path(self.encoder).is_dir() else self.encoder)
+        ) or None
 
     def fit(self, documents: Any, y: object = None, *, checkpoint: str | Path | None = None) -> Self:
         """Cluster and match. `y` is ignored: labels that are to guide the fit go in `label_column`.
@@ -133,7 +135,9 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         # One BLAS thread, since the order of its sums would otherwise depend on the cores, and so would the clusters.
         with progress_bars(self.verbose) as report, threadpool_limits(1, "blas"):
             report("Reading", 0, 0)
-            read = gather(document_batches(documents, self._columns([self.label_column]), (), self.tokeniser, self._encoder))
+            read = gather(
+                document_batches(documents, self._columns([self.label_column]), (), self.tokeniser, self._encoder)
+            )
             for column, found in (
                 (self.label_column, any(read.table["label"])),
                 (self.embedding_column, read.vectors.size),
@@ -278,7 +282,10 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     def save(self, path: str | Path) -> None:
         """Write the model, atomically. The links, the dictionary's file and the tokeniser are not kept."""
         check_is_fitted(self)
-        given = self.get_params(deep=False) | {"random_state": self.summary_["settings"]["seed"], "encoder": self._encoder}
+        given = self.get_params(deep=False) | {
+            "random_state": self.summary_["settings"]["seed"],
+            "encoder": self._encoder,
+        }
         plain = {
             name: value for name, value in given.items() if name not in ("links", "dictionary", "tokeniser", "verbose")
         }

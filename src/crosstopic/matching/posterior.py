@@ -6,7 +6,7 @@ from crosstopic.matching.diagnostics import Trace
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Bools, Floats, Ints, Views
 
-KAPPA = 22.0  # of the points. It is below their measured concentration, since the model sees their words again
+KAPPA = 20.0  # of the points. It is below their measured concentration, since the model sees their words again
 THINNED = 8  # tokens of each document that the model sees. With more, each language drifts into clusters of its own
 ALPHA, BETA = 0.1, 1.0  # the paper's, where the user gives none and they are not inferred
 

@@ -113,21 +113,28 @@ def sample(rng: np.random.Generator, problem: Problem, settings: Settings, repor
     first, places = problem.allowed.argmax(1), np.arange(n_clusters)
     width = round_up((problem.allowed * places - first[:, None]).max() + 1, _LEAST_WINDOW)
     windows = np.take_along_axis(np.pad(problem.allowed, [(0, 0), (0, width)]), first[:, None] + np.arange(width), 1)
-    tokens = lay_out(views, problem.points, None if settings.process else (first[problem.rules], windows[problem.rules]))
+    tokens = lay_out(
+        views, problem.points, None if settings.process else (first[problem.rules], windows[problem.rules])
+    )
 
     alpha, beta, documents = settings.alpha or posterior.ALPHA, settings.beta or posterior.BETA, token_documents(views)
     estimates = fit_topics(views, cluster_words(views, problem.clusters, n_clusters), problem.n_topics, alpha, beta)
-    topics = draw_topics(rng, estimates, np.asarray(tokens.words)[: len(documents)], problem.clusters[documents], n_chains)
+    topics = draw_topics(
+        rng, estimates, np.asarray(tokens.words)[: len(documents)], problem.clusters[documents], n_chains
+    )
     values = {"alpha": alpha, "beta": beta, "gamma": settings.gamma or 1.0, "kappa": posterior.KAPPA}
-    priors = make_priors(problem.n_topics, len(views.sizes), n_chains, n_clusters=n_clusters * (not settings.process), **values)
-    state = init(tokens, np.tile(problem.clusters[:, None], n_chains), topics, priors, 4 if settings.process else _LEAST_ROOM)
+    priors = make_priors(
+        problem.n_topics, len(views.sizes), n_chains, n_clusters=n_clusters * (not settings.process), **values
+    )
+    state = init(
+        tokens, np.tile(problem.clusters[:, None], n_chains), topics, priors, 4 if settings.process else _LEAST_ROOM
+    )
 
-    learned = Learned(settings.alpha is None, settings.beta is None and LEARN_BETA, settings.gamma is None)
+    learned = Learned(settings.alpha is None, settings.beta is None, settings.gamma is None)
     moves = chains.Moves(learned, jumps=settings.process, blocked=True)
     work = sweep_work(len(documents), views.n_documents, width, problem.n_topics, n_chains)
     return _run(rng, state, tokens, moves, problem.names, problem.languages, _within_budget(work), settings, report)[1]
 
-LEARN_BETA = False
 
 def sample_as_printed(
     rng: np.random.Generator, views: Views, names: Sequence[str], languages: Ints, settings: Settings, report: Report
@@ -143,7 +150,9 @@ def sample_as_printed(
     cells = views.n_documents * len(state.counts.cluster_sizes) + sum(views.sizes)
     budget = _within_budget(n_chains * (n_tokens * (8 + n_topics / 2) + 16 * n_topics * cells), 8)
     state, found = _run(rng, state, tokens, chains.Moves(), names, languages, budget, settings, report)
-    return found._replace(topics=_point_estimates(state, tokens, found.clusters, found.trace["log_joint"][:, -1].argmax()))
+    return found._replace(
+        topics=_point_estimates(state, tokens, found.clusters, found.trace["log_joint"][:, -1].argmax())
+    )
 
 
 def _point_estimates(state: State, tokens: Tokens, clusters: Ints, chain: np.intp) -> Topics:

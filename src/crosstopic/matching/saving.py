@@ -31,7 +31,9 @@ def _flat(prefix: str, group: Any) -> dict[str, Any]:
 
 def _group[T](kind: Callable[..., T], prefix: str, arrays: dict[str, NDArray[Any]]) -> T | None:
     """The named tuple that `_flat` was given."""
-    found = {name.removeprefix(f"{prefix}/"): values for name, values in arrays.items() if name.startswith(f"{prefix}/")}
+    found = {
+        name.removeprefix(f"{prefix}/"): values for name, values in arrays.items() if name.startswith(f"{prefix}/")
+    }
     return kind(**found) if found else None
 
 
@@ -67,10 +69,17 @@ def _mixture_shapes(mixture: Mixture, n_languages: int, n_words: int, n_clusters
         width, n_components = space.pretrained.axes.shape
         shapes |= {"pretrained/means": (rows, width), "pretrained/trust": (rows,)}
         shapes["pretrained/regression"] = n_coordinates, n_components
-    shapes |= {"space/weights": (n_words,), "space/vectors": (n_words, n_coordinates), "space/means": (rows, n_coordinates)}
+    shapes |= {
+        "space/weights": (n_words,),
+        "space/vectors": (n_words, n_coordinates),
+        "space/means": (rows, n_coordinates),
+    }
     shapes["space/maps"] = rows, n_coordinates + n_components, n_dimensions
     for number, level in enumerate(mixture.levels, 1):
-        shapes |= {f"level/{number}/poles": (len(level.parents), n_dimensions), f"level/{number}/sizes": level.parents.shape}
+        shapes |= {
+            f"level/{number}/poles": (len(level.parents), n_dimensions),
+            f"level/{number}/sizes": level.parents.shape,
+        }
     return shapes
 
 
@@ -124,7 +133,9 @@ def from_saved(saved: Saved) -> Model:
     mixture = None
     if space := _group(Space, "space", arrays):
         levels = filter(None, takewhile(bool, (_group(Level, f"level/{number}", arrays) for number in count(1))))
-        mixture = Mixture(space._replace(pretrained=_group(Pretrained, "pretrained", arrays)), list(levels), arrays["allowed"])
+        mixture = Mixture(
+            space._replace(pretrained=_group(Pretrained, "pretrained", arrays)), list(levels), arrays["allowed"]
+        )
     model = Model(
         vectoriser=Vectoriser(lexicon, arrays["boilerplate"], **details["vectoriser"]),
         mixture=mixture,

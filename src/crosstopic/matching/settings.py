@@ -40,7 +40,9 @@ class Settings:
         for name in _PAPER:
             check_number(name, given[name], float, 1e-6, 1e6, words=(None,))
         if given["encoder"] and (paper or given["embedding_column"]):
-            raise InputError(f"An encoder does not go with {'the method paper' if paper else 'an embedding column'}. Leave one out.")
+            raise InputError(
+                f"An encoder does not go with {'the method paper' if paper else 'an embedding column'}. Leave one out."
+            )
         process = clusters == "dp" or (paper and clusters == "auto")
         if given["method"] == "variational" and (process or given["save_draws"]):
             raise InputError("The variational method has no Dirichlet process and no draws. Use the method gibbs.")

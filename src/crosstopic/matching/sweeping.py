@@ -35,7 +35,9 @@ def sweep(problem: Problem, settings: Settings, checkpoint: Path | None, report:
     alpha, beta = settings.alpha or posterior.ALPHA, settings.beta or posterior.BETA
     topics = fit_topics(views, cluster_words(views, problem.clusters, n_clusters), problem.n_topics, alpha, beta)
     start = em.Estimates._make([*topics, members.sum(1), members @ problem.points])
-    run = hashlib.sha256(repr(settings).encode() + problem.clusters.tobytes() + views.counts.indices.tobytes()).hexdigest()
+    run = hashlib.sha256(
+        repr(settings).encode() + problem.clusters.tobytes() + views.counts.indices.tobytes()
+    ).hexdigest()
     start, constants = em.init(views, start, problem.allowed, alpha, beta, posterior.KAPPA)
     estimates, evidence = _resumed(checkpoint, run, start)
     blocks, most = em.lay_out(views, problem.points, problem.rules), settings.n_sweeps or MOST_SWEEPS
@@ -50,7 +52,9 @@ def sweep(problem: Problem, settings: Settings, checkpoint: Path | None, report:
         if len(evidence) >= most or (settled() and not settings.n_sweeps):
             break
         write_checkpoint(checkpoint, {"run": run, "evidence": evidence}, estimates._asdict())
-    clusters, chances = (some.ravel()[: views.n_documents] for some in multihost_utils.process_allgather(likeliest, tiled=True))
+    clusters, chances = (
+        some.ravel()[: views.n_documents] for some in multihost_utils.process_allgather(likeliest, tiled=True)
+    )
     verdict = f"The sweeps of EM {'settled after' if settled() else 'had not settled after'} {len(evidence)}."
     diagnostics = {"settled": settled(), "sweeps": len(evidence), "devices": jax.device_count(), "verdict": verdict}
     return Posterior(clusters, chances, {"log_evidence": np.array([evidence])}, diagnostics)

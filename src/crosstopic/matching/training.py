@@ -46,7 +46,11 @@ def _choose(documents: Documents, links: Any, settings: Settings) -> tuple[Ints,
     first = np.where(labelled | (np.bincount(groups)[groups] > 1) | settings.paper, numbers, originals(documents))
     languages = np.where(first == numbers, pd.factorize(documents.table["language"])[0], -1)
     size = max(min(SAMPLE, 10 * SAMPLE // (languages.max() + 1)), LEAST_SAMPLE)
-    return groups, first, draw_samples(np.random.default_rng(settings.seed), languages, Known(labelled - 1, groups), size)
+    return (
+        groups,
+        first,
+        draw_samples(np.random.default_rng(settings.seed), languages, Known(labelled - 1, groups), size),
+    )
 
 
 def _check(corpus: Corpus, vectoriser: Vectoriser, settings: Settings) -> None:
@@ -84,10 +88,14 @@ def prepare(own: Documents, given: Given, settings: Settings) -> tuple[Documents
     return documents, vectoriser, corpus
 
 
-def _summary(table: pd.DataFrame, corpus: Corpus, vectoriser: Vectoriser, fit: Fit, settings: Settings) -> dict[str, Any]:
+def _summary(
+    table: pd.DataFrame, corpus: Corpus, vectoriser: Vectoriser, fit: Fit, settings: Settings
+) -> dict[str, Any]:
     filed = table["language"].map({name: number for number, name in enumerate(vectoriser.languages)})
     used = fit.mixture and fit.mixture.space.pretrained
-    trust = used.trust.astype(float).round(2).tolist() if used else [0.0] * len(fit.tied) * bool(corpus.seen.vectors.any())
+    trust = (
+        used.trust.astype(float).round(2).tolist() if used else [0.0] * len(fit.tied) * bool(corpus.seen.vectors.any())
+    )
     return {
         "method": fit.method,
         "settings": asdict(settings),
@@ -166,4 +174,6 @@ def train(
     rng = np.random.default_rng(settings.seed)
     shown = describing.choose_examples(rng, table[["id", "language", "cluster", "probability", "label", "excerpt"]])
     placed = model.place(corpus.collection.rows(shown.index.to_numpy()))
-    return replace(model, examples=describing.example_table(rng, shown, placed.probabilities, placed.points, model.tree))
+    return replace(
+        model, examples=describing.example_table(rng, shown, placed.probabilities, placed.points, model.tree)
+    )

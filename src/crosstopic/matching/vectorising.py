@@ -73,9 +73,7 @@ class Vectoriser:
         if entries and "dictionary" not in lexicon.shared:
             log.warning("No entry of the dictionary has words in the documents of two languages, so it is not used.")
         labels = sorted(set(documents.table["label"]) - {""})
-        return cls(
-            lexicon, boilerplate, labels, int((np.bincount(links) > 1).sum()), documents.widths
-        ), check
+        return cls(lexicon, boilerplate, labels, int((np.bincount(links) > 1).sum()), documents.widths), check
 
     def known(self, documents: Documents, links: Ints) -> Known:
         return Known(_codes(list(documents.table["label"]), self.labels), links)
