@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 from crosstopic import InputError, KeywordRecommender, load
 from crosstopic.csv_output import write_csv
-from crosstopic.inference.matching import gibbs, split_merge, swaps
+from crosstopic.inference.matching import blocked, gibbs, split_merge, swaps
 from crosstopic.inference.matching.state import init, lay_out, make_priors
 from crosstopic.models.views import Views
 from crosstopic.reading import read_table
@@ -19,6 +19,7 @@ from tests.planted import corpus, quick
 MOVES = {
     "topics": jax.jit(gibbs.sample_topics),
     "clusters": jax.jit(gibbs.sample_clusters),
+    "documents": jax.jit(blocked.sample_documents),
     "split_merge": jax.jit(split_merge.split_merge),
     "swaps": jax.jit(swaps.swap_language),
 }
@@ -69,7 +70,7 @@ def test_a_move_conserves_the_counts(move, cells, seed):
     after = MOVES[move](jax.random.key(seed), init(tokens, clusters, rng.integers(3, size=(15, 2)), priors), tokens)
     recounted = init(tokens, np.asarray(after.clusters)[:7], np.asarray(after.topics)[:15].astype(int), priors)
     np.testing.assert_array_equal(after.document_topic_counts, recounted.document_topic_counts)
-    for found, expected in zip(after.counts, recounted.counts, strict=True):
+    for found, expected in zip(*map(jax.tree.leaves, (after.counts, recounted.counts)), strict=True):
         rows = min(len(found), len(expected))
         np.testing.assert_array_equal(found[:rows], expected[:rows])
         assert found.sum() == expected.sum()

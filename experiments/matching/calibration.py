@@ -54,7 +54,9 @@ def changed(table: pd.DataFrame, change: str, rng: np.random.Generator) -> pd.Da
 def _run(data: Path, seed: int, corpus: str, change: str, told: bool) -> Result:
     table = changed(documents(data, corpus, seed), change, np.random.default_rng(seed))
     count = table["category"].nunique() if told else "auto"
-    method = "auto" if change == "none" and corpus in collections(data) else "variational"  # which is quicker
+    method = (
+        "auto" if change == "none" and not told and corpus in collections(data) else "variational"
+    )  # which is quicker
     fit, rows = fitted(table, seed, n_clusters=count, blind=change == "blind", method=method), []
     for number, level in enumerate(fit.levels, 1):
         right = rightly_matched(truth(table).assign(cluster=level.clusters))

@@ -78,10 +78,7 @@ def _sample_documents(seeds: tuple[Array, Array, Array], state: State, tokens: T
             token = start + length - 1 - done
             growing = _counted(carry[0], *locate(token), read(old_topics, token), -1)
             total = _accumulated(weights_of(growing, in_old, token), zeros)[0]
-            return growing, carry[1] + jnp.log(total / old_size(done))
-
-        def old_size(done: Array) -> Array:
-            return old_total - 1 - done
+            return growing, carry[1] + jnp.log(total / (old_total - 1 - done))
 
         growing = _Growing(counts.word_topic_counts, counts.view_topic_counts, no_tokens)
         growing, old_weight = lax.fori_loop(0, length, take_out, (growing, zeros))

@@ -57,12 +57,10 @@ def join(embedding: Embedding, seen: Collection, coordinates: Floats) -> Embeddi
     axes = np.asarray(axes @ whitening(plain @ axes, WHITENING), np.float32)
     components, maps = unit(plain @ axes), space.maps.copy()
     # Families that the encoder knows become one. Its vectors say how to turn each one's coordinates onto the first's.
-    trusted, families = families[languages] + np.where(trust[languages] >= 0.5, 0, n_languages), families.copy()
-    first, *others = [*np.unique(trusted[trusted < n_languages]), 0][
-        : max(len(np.unique(trusted[trusted < n_languages])), 1)
-    ]
+    kin, families = np.where(trust[languages] >= 0.5, families[languages], -1), families.copy()
+    first, *others = np.unique(kin[kin >= 0]).tolist() or [0]
     for family in others:
-        own, reference = (components[trusted == some].T @ points[trusted == some] for some in (family, first))
+        own, reference = (components[kin == some].T @ points[kin == some] for some in (family, first))
         maps[:-1][families == family] @= rotation(own.T @ reference)
         families[families == family] = first
 

@@ -16,8 +16,8 @@ FINE_WALKS = (0, 2)
 MOST_BROAD = 12  # clusters at level 1, if their count is not given
 PRICE = 0.155  # of mean cosine that level 1 must gain for e times as many clusters
 FINE_PRICE = 0.05  # the same for a finer level
-BRANCHING = 3  # a level has so many times the clusters of the one before
-LEAST_FINE = 25  # documents in the mean cluster of a finer level
+BRANCHING = 3  # a level has so many times the clusters of the one before, at most
+LEAST_FINE = 15  # documents in the mean cluster of a finer level
 MOST_FINE = 250  # clusters in a finer level
 LABELLED_SHARE = 0.3  # labelled documents together weigh at least this much beside the others
 MODULARITY_WEIGHT = 1.0  # beside 1 for the fit
@@ -31,12 +31,12 @@ class Start(NamedTuple):
     clusters: Ints  # document
     parents: Ints  # cluster
     fit: float  # the documents' mean cosine with their clusters' directions
-    modularity: float  # in the neighbour graph
+    modularity: float  # in the neighbour graph, if there are more than `FEW_CLUSTERS`
 
     @property
     def quality(self) -> float:
         """By which starts with one count are compared."""
-        return self.fit + MODULARITY_WEIGHT * self.modularity * (len(self.parents) > FEW_CLUSTERS)
+        return self.fit + MODULARITY_WEIGHT * self.modularity
 
     @property
     def worth(self) -> float:
@@ -50,8 +50,8 @@ def nearest(points: Floats, poles: Floats, parents: Ints, above: Ints) -> Ints:
     return np.asarray((cosines - 4 * (parents != above[:, None]) if parents.any() else cosines).argmax(1))
 
 
-def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[Ints]:
-    """Each group's number, before any merge and after each: Ward's method on the sphere, from the groups' sums.
+def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[tuple[Ints, float]]:
+    """Each group's number and the cosine lost, before any merge and after each: Ward's method on the sphere.
 
     Only groups with one parent merge, and the first `n_held` stay apart.
     """
@@ -66,15 +66,15 @@ def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[Ints]:
         return np.where(barred[rows], np.inf, np.sqrt(squares[rows, None]) + np.sqrt(squares) - merged)
 
     costs = losses(numbers)
-    yield numbers
-    while np.isfinite(costs.flat[best := costs.argmin()]):
+    yield numbers, 0.0
+    while np.isfinite(loss := costs.flat[best := costs.argmin()]):
         kept, gone = sorted(divmod(int(best), len(costs)))
         products[kept] += products[gone]
         products[:, kept] += products[:, gone]
         barred[gone] = barred[:, gone] = True
         costs[[kept, gone]] = losses(np.array([kept, gone]))
         costs[:, [kept, gone]] = costs[[kept, gone]].T
-        yield (numbers := np.where(numbers == gone, kept, numbers))
+        yield (numbers := np.where(numbers == gone, kept, numbers)), loss
 
 
 class Graph:
@@ -107,8 +107,11 @@ class Graph:
 
     def _groups(self, seed: int, count: int, parents: Ints, labels: Ints) -> Ints:
         """More groups than `count` if there are the documents, each within one parent. Labels are the first."""
+        edges = self._edges.copy()
+        edges.data *= np.repeat(parents, np.diff(edges.indptr)) == parents[edges.indices]
+        edges.eliminate_zeros()
         for resolution in max(count / 3, 4) * 3.0 ** np.arange(3):
-            found = communities(self._edges, resolution, seed)
+            found = communities(edges, resolution, seed)
             keys = np.where(labels < 0, (found + 2 + labels.max()) * (parents.max() + 1) + parents, labels)
             if (groups := np.unique(keys, return_inverse=True)[1]).max() >= 1.5 * count:
                 return groups
@@ -125,7 +128,7 @@ class Graph:
             if np.mean(moved != clusters) < 0.002 or not np.bincount(moved, minlength=count).all():
                 break
             clusters = moved
-        return Start(clusters, above, self._fit(clusters), self._modularity(clusters))
+        return Start(clusters, above, self._fit(clusters), self._modularity(clusters) if count > FEW_CLUSTERS else 0)
 
     def replicates(self, counts: Sequence[int], parents: Ints | None = None) -> list[list[Start]]:
         """Count × replicate, best first. With `parents`, each document's cluster at the level above, they are nested."""
@@ -138,10 +141,12 @@ class Graph:
             groups, points = self._groups(seed, max(counts), above, labels), self._diffused(steps)
             group_parents = np.zeros(groups.max() + 1, int)
             group_parents[groups] = above
-            tree = list(
-                merges(adding(groups, len(group_parents)) @ (points * weights), group_parents, labels.max() + 1)
-            )
-            cuts = (tree[np.clip(len(group_parents) - count, 0, len(tree) - 1)] for count in counts)
+            sums = adding(groups, len(group_parents)) @ (points * weights)
+            tree, losses = zip(*merges(sums, group_parents, labels.max() + 1), strict=True)
+            # At a finer level, merging goes on for as long as the splits that it undoes are not worth their price.
+            worthless = np.array(losses) / len(points) < FINE_PRICE / (len(sums) + 1 - np.arange(len(tree)))
+            least = 0 if parents is None else np.flatnonzero(worthless).max()
+            cuts = (tree[np.clip(len(sums) - count, least, len(tree) - 1)] for count in counts)
             numbered = (np.unique(group_parents * len(cut) + cut, return_inverse=True)[1] for cut in cuts)
             return [self._settled(points, weights, numbers[groups], above, labels) for numbers in numbered]
 
@@ -161,11 +166,12 @@ class Graph:
 
     def finer(self, parents: Ints, n_parents: int, n_documents: int) -> Start | None:
         """The level below the clusters `parents`, if the documents, of which these are a sample, bear one."""
-        count = BRANCHING * n_parents
-        if count > min(MOST_FINE, n_documents / LEAST_FINE) or len(np.unique(parents)) < n_parents:
+        count = min(BRANCHING * n_parents, MOST_FINE, n_documents // LEAST_FINE)
+        if count < 2 * n_parents or len(np.unique(parents)) < n_parents:
             return None
         start = self.replicates([count], parents)[0][0]
-        return start if start.fit - self._fit(parents) > FINE_PRICE * np.log(BRANCHING) else None
+        growth = np.log(len(start.parents) / n_parents)
+        return start if growth > 0 and start.fit - self._fit(parents) > FINE_PRICE * growth else None
 
 
 def discriminating(points: Floats, start: Start) -> Floats:

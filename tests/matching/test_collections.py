@@ -6,11 +6,12 @@ import pytest
 from scipy import sparse
 
 from crosstopic import ClusterMatcher, InputError
-from crosstopic.inference.matching.spaces import one_hot
 from crosstopic.inference.matching.topics import count_topics
 from crosstopic.matching.scores import match_scores
 from crosstopic.models.clusters import sample_corpus
-from experiments.matching.tasks import draw, ten_tasks
+from experiments.matching.calibration import changed
+from experiments.matching.judging import rightly_matched, transfer
+from experiments.matching.tasks import draw, ten_tasks, whole
 from tests.planted import corpus, f_score, made_up_words, quick
 
 EVEN = {"aa": [40] * 4, "bb": [40] * 4}
@@ -39,18 +40,49 @@ def test_short_texts_of_one_language_are_grouped_by_subject_and_not_by_story(dat
     "sizes",
     [
         {"aa": [40, 40], "bb": [40, 40]},
-        {"aa": [15] * 32, "bb": [15] * 32},
-        {"aa": [15] * 32},
         {f"l{number}": [20] * 4 for number in range(10)},
+        {f"l{number}": [8] * 4 for number in range(50)},
         {"aa": [300, 100, 40, 20], "bb": [15, 20, 30, 60]},
     ],
-    ids=["two clusters", "32 clusters", "32 in one language", "ten languages", "skewed"],
+    ids=["two clusters", "ten languages", "fifty languages", "skewed"],
 )
 def test_planted_clusters_and_their_count_are_found(sizes):
     table = corpus(sizes)
     matcher = quick(table)
-    assert matcher.n_clusters_ == table["category"].nunique()
+    assert matcher.summary_["counts"]["levels"] == [table["category"].nunique()]
     assert f_score(matcher, table) > 0.97
+
+
+@pytest.mark.parametrize("languages", [["aa", "bb"], ["aa"]])
+def test_many_planted_clusters_are_found_at_a_finer_level(languages):
+    table = corpus({language: [20] * 32 for language in languages})
+    finest = quick(table).assignments_.iloc[:, -1].to_numpy(int)
+    assert finest.max() + 1 == 32
+    assert match_scores(finest, table["category"], table["language"])["f"] > 0.97
+
+
+@pytest.mark.parametrize("n_clusters", [2, 7, 200])
+def test_level_1_has_as_many_clusters_as_were_asked_for(n_clusters):
+    assert quick(corpus(EVEN), n_clusters).n_clusters_ == n_clusters
+
+
+def test_shuffled_words_and_unrelated_halves_give_no_confidence(documents):
+    rng = np.random.default_rng(0)
+    latin = documents[documents["language"] != "ja"]
+    for table in (changed(latin.copy(), "shuffled", rng), changed(latin, "unrelated", rng)):
+        matcher = quick(table)
+        assert pd.concat([matcher.clusters_, matcher.subclusters_])["confidence"].max() < 0.9
+
+
+def test_a_library_has_levels_whose_sure_parts_are_right(data):
+    table = whole(data, "library-en-de", 0)
+    matcher = quick(table)
+    assert len(matcher.summary_["counts"]["levels"]) >= 2
+    found, parts = table.assign(cluster=matcher.assignments_["cluster_2"].fillna(-1).astype(int)), matcher.subclusters_
+    assert transfer(found) > 0.35
+    sure = parts[(parts["level"] == 2) & (parts["confidence"] >= 0.9)]
+    assert len(sure) >= 5
+    assert rightly_matched(found)[(sure["language"] == "en").astype(int), sure["cluster"]].mean() >= 0.85
 
 
 def test_a_group_of_one_language_is_unmatched():
@@ -60,6 +92,7 @@ def test_a_group_of_one_language_is_unmatched():
     alone = parts["category"] >= 3
     assert not parts.loc[alone, "matched"].any()
     assert (parts.loc[alone, "confidence"] == 0).all()
+    assert (parts["status"] == np.where(alone, "alone", "matched")).all()
     assert (parts.loc[~alone, "confidence"] > 0.9).all()
 
 
@@ -116,6 +149,11 @@ def _huge(table, rng):
     return table.assign(text=[" ".join(rng.choice(words, 300_000)), *table["text"][1:]])
 
 
+def _joined(table, rng):
+    text = " ".join(table.loc[table["language"] == table.loc[0, "language"], "text"])
+    return table.assign(text=[text, *table["text"][1:]])
+
+
 def _false_friends(table, rng):
     meanings = (table["category"] + (table["language"] == "bb")) % 4
     return table.assign(text=table["text"] + [f" gift{meaning}x{rng.integers(4)}" * 5 for meaning in meanings])
@@ -125,7 +163,7 @@ def _misfiled(table, rng):
     return table.assign(language=table["language"].mask(rng.random(len(table)) < 0.15, "aa"))
 
 
-@pytest.mark.parametrize("spoil", [_copies, _boilerplate, _markup, _huge, _false_friends, _misfiled])
+@pytest.mark.parametrize("spoil", [_copies, _boilerplate, _markup, _huge, _joined, _false_friends, _misfiled])
 def test_what_is_not_the_subject_does_not_decide_the_clusters(spoil):
     table = spoil(corpus(EVEN), np.random.default_rng(0))
     matcher = quick(table)
@@ -176,7 +214,7 @@ def test_the_number_of_well_separated_topics_is_recovered(n_topics, n_clusters):
     words = (theta @ own.phi)[clusters].reshape(600, 2, 300)
     counts = rng.multinomial(np.tile([[80, 0], [0, 80]], (300, 1)), words)
     views = own.views.stack([counts[:, 0], counts[:, 1]])
-    assert count_topics(rng, views, one_hot(clusters, n_clusters)) == n_topics
+    assert count_topics(rng, views, clusters, n_clusters) == n_topics
 
 
 def test_the_process_recovers_planted_clusters_and_topics():

@@ -46,7 +46,7 @@ def test_match_writes_what_the_interface_says(command, table, documents, tmp_pat
     assignments, clusters, topics = (
         pd.read_csv(tmp_path / "out" / f"{n}.csv") for n in ("assignments", "clusters", "topics")
     )
-    assert list(assignments) == ["id", "language", "cluster", "probability"]
+    assert list(assignments)[:4] == ["id", "language", "cluster", "probability"]
     assert list(clusters)[:5] == ["cluster", "language", "documents", "words", "confidence"]
     assert list(topics) == ["topic", "language", "rank", "word", "probability"]
     assert list(assignments["id"]) == list(documents["id"])
@@ -56,7 +56,10 @@ def test_match_writes_what_the_interface_says(command, table, documents, tmp_pat
         draws = tree["posterior/cluster"]
         assert dict(draws.sizes) == {"chain": 4, "draw": 13, "document": 300}
         assert tree["warmup_posterior"].sizes["draw"] == 12
-        assert (draws == assignments["cluster"].to_numpy()).mean() > 0.9
+        shares = (draws == assignments["cluster"].to_numpy()).mean(["chain", "draw"])
+        np.testing.assert_allclose(shares, assignments["probability"], atol=1e-5)
+        assert shares.min() < 1
+    assert 0.3 < summary(tmp_path / "out")["diagnostics"]["acceptance"]["documents"] < 1
 
 
 def test_the_diagnostics_are_arvizs(matcher, folder):
@@ -89,7 +92,11 @@ def test_the_paper_method_has_the_papers_settings_unless_told(command, table, tm
     settings = {name: found["settings"][name] for name in ("n_topics", "alpha", "beta", "gamma", "process", "blind")}
     assert settings == {"n_topics": 10, "alpha": 0.1, "beta": 0.5, "gamma": 1, "process": True, "blind": True}
     assert list(found["counts"]["words"]) == ["de", "en", "ja"]
-    assert (found["diagnostics"]["chains"], found["diagnostics"]["sweeps"], found["counts_tried"]) == (2, 10, [])
+    assert (found["diagnostics"]["chains"], found["diagnostics"]["sweeps"], found["counts"]["levels"][1:]) == (
+        2,
+        10,
+        [],
+    )
     assert pd.read_csv(tmp_path / "clusters.csv")["confidence"].max() < 0.9
 
 
@@ -152,6 +159,8 @@ def test_unseen_words_and_unseen_languages_are_told_of(command, folder, document
         (["--language-column", "id"], "more than 200"),
         (["--links", "nowhere.csv"], "nowhere.csv cannot be read"),
         (["--method", "variational", "--clusters", "dp"], "no Dirichlet process"),
+        (["--encoder", "any", "--embedding-column", "vector"], "Leave one out"),
+        (["--clusters", 1001], "1000"),
         (["--hosts", 2], "need --coordinator"),
     ],
 )

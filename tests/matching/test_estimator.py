@@ -113,7 +113,7 @@ def test_a_file_that_is_not_a_whole_model_says_which(matcher, tmp_path, monkeypa
     saved = storage.read_model(tmp_path / "model")
     storage.write_model(tmp_path / "misshapen", saved._replace(arrays=saved.arrays | {"phi": saved.arrays["phi"][1:]}))
     with monkeypatch.context() as later:
-        later.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION + 1)
+        later.setitem(storage.FORMAT_VERSIONS, "matcher", storage.FORMAT_VERSIONS["matcher"] + 1)
         matcher.save(tmp_path / "later")
     messages = {
         "truncated": "truncated",

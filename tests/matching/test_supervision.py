@@ -1,12 +1,16 @@
 """What users already know, and what they do next."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
-from crosstopic import InputError
+from crosstopic import ClusterMatcher, InputError, load
 from crosstopic.inference.matching import neighbours
+from crosstopic.matching import encoders
 from tests.planted import corpus, f_score, quick
 
 SIZES = {"aa": [40] * 6, "bb": [40] * 6}
@@ -122,6 +126,42 @@ def test_embeddings_of_a_language_that_the_encoder_lacks_change_nothing(caplog):
         quick(table.assign(v=list(mixed)), embedding_column="v").labels_, quick(table).labels_
     )
     assert "are not used" in caplog.text
+
+
+def test_the_encoder_is_trusted_language_by_language():
+    table = corpus(SIZES | {"cc": [40] * 6})
+    mixed = np.where((table["language"] == "cc").to_numpy()[:, None], vectors(table, 1), vectors(table, 0))
+    matcher = quick(table.assign(v=list(mixed)), embedding_column="v")
+    assert matcher.summary_["encoder_trust"] == {"aa": 1, "bb": 1, "cc": 0}
+    assert f_score(matcher, table) > 0.97
+
+
+@pytest.fixture
+def encoder(table, monkeypatch):
+    """A stand-in that knows each text's category. It lists the names that it was loaded by."""
+    known, names = dict(zip(table["text"], vectors(table, 0), strict=True)), []
+    model = SimpleNamespace(max_seq_length=128, encode=lambda texts, **_: np.array([known[text] for text in texts]))
+    monkeypatch.setattr(encoders, "_model", lambda name: names.append(name) or model)
+    return names
+
+
+def test_an_encoder_matches_them_and_its_model_goes_on_using_it(table, encoder, command, tmp_path, monkeypatch):
+    table.to_csv(tmp_path / "documents.csv")
+    (tmp_path / "own").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert command("match", "documents.csv", "-o", "out", "--method", "variational", "--encoder", "own")[0] == 0
+    monkeypatch.chdir("out")
+    assert f_score(matcher := load("."), table) > 0.97
+    assert (matcher.predict(table) == matcher.labels_).all()
+    assert encoder == [str(tmp_path.resolve() / "own")] * 2
+
+
+def test_an_encoder_needs_texts_and_its_extra(table, monkeypatch):
+    with pytest.raises(InputError, match="needs texts"):
+        ClusterMatcher(encoder="any").fit(np.ones((5, 3), int))
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(InputError, match="needs the extra `encoder`"):
+        quick(table, encoder="any")
 
 
 @pytest.mark.parametrize("cell", ["[1, 2]", "one two three", "[1, NaN, 3]"])

@@ -8,9 +8,10 @@ from collections import Counter
 from functools import cache
 from itertools import product
 from math import lgamma, log
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from crosstopic.inference.matching.state import init, lay_out, make_priors
 from crosstopic.models.views import Views
@@ -28,6 +29,19 @@ VIEWS = Views.stack(
 TOKENS = [(d, w) for d, row in enumerate(VIEWS.counts.toarray()) for w, count in enumerate(row) for _ in range(count)]
 
 
+KAPPA, DIMENSIONS = 6.0, 12
+POINTS = np.pad(np.array([[4, 0, 0], [2, 3, 1], [3, -2, 1], [-1, 3, -2]]) / 4, [(0, 0), (0, DIMENSIONS - 3)])
+ALLOWED = [(0, 1), (0, 1), (1, 2), (0, 1)]  # each document's clusters, where they are restricted
+
+
+class Target(NamedTuple):
+    """Which posterior."""
+
+    n_clusters: int  # of the finite prior, or 0 for the process
+    points: bool = False
+    restricted: bool = False
+
+
 def canonical(clusters):
     """The partition, with clusters numbered as they first occur."""
     numbers = {}
@@ -42,8 +56,9 @@ def _polya(counts, prior, size):
     )
 
 
-def log_joint(clusters, topics, n_clusters):
-    """Eq. 1. Under the finite prior it is for one numbering of the clusters."""
+def log_joint(clusters, topics, target):
+    """Eq. 1, and the points. Under the finite prior it is for one numbering of the clusters."""
+    n_clusters = target.n_clusters
     sizes = list(Counter(clusters).values())
     if n_clusters:
         total = _polya(sizes, GAMMA / n_clusters, n_clusters)
@@ -52,6 +67,9 @@ def log_joint(clusters, topics, n_clusters):
     tokens = [(clusters[d], word, topic) for (d, word), topic in zip(TOKENS, topics, strict=True)]
     for cluster in set(clusters):
         total += _polya(Counter(k for at, _, k in tokens if at == cluster).values(), ALPHA, TOPICS)
+        if target.points:  # the mean of exp(κ μ·s) over the sphere
+            length = KAPPA * np.linalg.norm(POINTS[np.equal(clusters, cluster)].sum(0))
+            total += log(special.hyp0f1(DIMENSIONS / 2, length**2 / 4))
     for view, topic in product(range(len(VIEWS.sizes)), range(TOPICS)):
         words = Counter(word for _, word, k in tokens if k == topic and word // 2 == view)
         total += _polya(words.values(), BETA, VIEWS.sizes[view])
@@ -59,27 +77,28 @@ def log_joint(clusters, topics, n_clusters):
 
 
 @cache
-def posterior(n_clusters):
+def posterior(target):
     """Every state as (clusters, topics), and its probability."""
-    numberings = product(range(n_clusters or VIEWS.n_documents), repeat=VIEWS.n_documents)
-    partitions = list(numberings) if n_clusters else sorted(set(map(canonical, numberings)))
+    numberings = product(range(target.n_clusters or VIEWS.n_documents), repeat=VIEWS.n_documents)
+    numberings = product(*ALLOWED) if target.restricted else numberings
+    partitions = list(numberings) if target.n_clusters else sorted(set(map(canonical, numberings)))
     states = list(product(partitions, product(range(TOPICS), repeat=len(TOKENS))))
-    weights = np.exp([log_joint(*state, n_clusters) for state in states])
+    weights = np.exp([log_joint(*state, target) for state in states])
     return states, weights / weights.sum()
 
 
-def chains_at(states, n_clusters):
+def chains_at(states, target):
     """One chain in each of the states."""
     clusters, topics = (np.array(values).T for values in zip(*states, strict=True))
-    priors = make_priors(
-        TOPICS, len(VIEWS.sizes), len(states), alpha=ALPHA, beta=BETA, gamma=GAMMA, n_clusters=n_clusters
-    )
-    tokens = lay_out(VIEWS)
+    values = {"alpha": ALPHA, "beta": BETA, "gamma": GAMMA, "kappa": KAPPA, "n_clusters": target.n_clusters}
+    priors = make_priors(TOPICS, len(VIEWS.sizes), len(states), **values)
+    choices = np.min(ALLOWED, axis=1), np.tile([True, True, False], (len(ALLOWED), 1))
+    tokens = lay_out(VIEWS, POINTS if target.points else None, choices if target.restricted else None)
     return init(tokens, clusters, topics, priors), tokens
 
 
-def exact_draws(n_chains, n_clusters):
-    states, chances = posterior(n_clusters)
+def exact_draws(n_chains, target):
+    states, chances = posterior(target)
     return [states[at] for at in np.random.default_rng(0).choice(len(states), n_chains, p=chances)]
 
 
@@ -88,12 +107,12 @@ def states_of(state):
     return list(zip(map(tuple, clusters.T.tolist()), map(tuple, topics.T.tolist()), strict=True))
 
 
-def p_value(found, n_clusters):
+def p_value(found, target):
     """Of the chains' states under the posterior: the less of that for partitions and that for whole states, doubled."""
 
     def tested(key):
         expected = Counter()
-        for state, chance in zip(*posterior(n_clusters), strict=True):
+        for state, chance in zip(*posterior(target), strict=True):
             expected[key(state)] += chance * len(found)
         seen = Counter(map(key, found))
         assert set(seen) <= set(expected)

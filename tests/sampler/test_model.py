@@ -19,6 +19,16 @@ def test_log_rising_is_accurate_from_tiny_to_huge():
     )
 
 
+@pytest.mark.parametrize("length", [0, 0.5, 3, 400, 60_000])
+def test_a_points_predictive_density_is_the_ratio_of_bessel_functions(length):
+    def log_mean(length, order=23):
+        radius = max(20 * length, 1e-3)
+        return np.log(special.ive(order, radius)) + radius - order * np.log(radius)
+
+    gain = model.log_direction_gain(float(length) ** 2, 1.2 * length + 0.36, np.float32(20), 48)
+    assert gain == pytest.approx(log_mean(length + 0.6) - log_mean(length), abs=2e-4)
+
+
 def test_the_kernels_random_numbers_are_uniform_and_uncorrelated():
     numbers = np.asarray(uniform(stream(jax.random.key(0), (4, 1)), np.arange(50_000)))
     assert stats.kstest(numbers.ravel(), "uniform").pvalue > ALARM

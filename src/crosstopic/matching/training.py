@@ -16,8 +16,9 @@ from crosstopic.inference.sharding import all_rows
 from crosstopic.limits import MOST_LABELS
 from crosstopic.matching import describing, fitting, hosts
 from crosstopic.matching.cleaning import originals
+from crosstopic.matching.corpus import Corpus
 from crosstopic.matching.documents import Documents
-from crosstopic.matching.fitting import Corpus, Fit
+from crosstopic.matching.fitting import Fit
 from crosstopic.matching.lexicon import Analysis
 from crosstopic.matching.model import PLACING, Model, level_columns
 from crosstopic.matching.settings import Settings
@@ -166,7 +167,7 @@ def train(
         examples=pd.DataFrame(),
         confusion=labelled.groupby(["label", "language", "cluster"]).size().reset_index(name="documents"),
         tree=describing.cluster_tree(seen, clusters[corpus.sample], n_clusters),
-        views=[corpus.names[view] for view in seen.modelled],
+        views=corpus.modelled,
         trace=dict(found.trace) | ({} if found.draws is None else {"cluster": found.draws}),
         summary=_summary(table, corpus, vectoriser, fit, settings),
     )

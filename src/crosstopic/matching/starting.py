@@ -1,0 +1,107 @@
+"""All that comes before the posterior: one space for the documents, and level 1's start in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crosstopic.inference.matching import embedding, joining, pretrained
+from crosstopic.inference.matching.collection import Known, draw_samples
+from crosstopic.inference.matching.confidence import Parts, measure, unmatch
+from crosstopic.inference.matching.placing import BARRED
+from crosstopic.inference.matching.points import directions, unit
+from crosstopic.inference.matching.space import Space, mapped
+from crosstopic.inference.matching.starts import Graph, Start, discriminating
+from crosstopic.inference.sharding import all_rows
+from crosstopic.matching.corpus import Corpus
+from crosstopic.matching.settings import Settings
+from crosstopic.models.views import Bools, Floats, Ints
+
+GRAPH = 12_000  # documents in the neighbour graph, which compares all their pairs
+
+
+class Placed(NamedTuple):
+    """The documents in one space."""
+
+    space: Space
+    points: Floats  # document × dimension
+    tied: Bools  # language: whether shared words or an encoder put it in one space with another
+    support: Floats  # document of the sample: the share of votes for its cluster's match, if structure made it
+
+
+def _graph_sample(rng: np.random.Generator, languages: Ints, known: Known) -> Ints:
+    """Up to `GRAPH` documents. A small language has all of its own, and the larger ones share the rest equally."""
+    sizes = np.sort(np.bincount(languages))
+    fair = (GRAPH - np.cumsum(sizes) + sizes) // np.arange(len(sizes), 0, -1)
+    return draw_samples(rng, languages, known, int(fair.max()))
+
+
+def place(rng: np.random.Generator, corpus: Corpus, settings: Settings) -> Placed:
+    """Learn the space, add any encoder's vectors, and match by structure the languages that are still apart."""
+    collection, sample, seen, mine = corpus.collection, corpus.sample, corpus.seen, corpus.mine
+    learned = embedding.learn(rng, collection, sample, corpus.counted & corpus.solid, mine)
+    if seen.vectors.any():
+        learned = pretrained.join(learned, seen, learned.coordinates[sample])
+    space, coordinates, families = learned
+    points, support = all_rows(space.points(collection, coordinates)[mine]), np.zeros(len(sample), np.float32)
+    if families.any():
+        some = _graph_sample(rng, seen.languages, seen.known)
+        kin = families[seen.languages]
+        joined = joining.join(rng, seen.rows(some), points[sample[some]], kin[some], settings.n_clusters)
+        space, points = (
+            space.turned(maps := joined.maps[np.append(families, 0)]),
+            mapped(points, maps, corpus.languages),
+        )
+        support = joined.support[kin, (points[sample] @ unit(joined.directions).T).argmax(1)]
+    return Placed(space, points, np.bincount(families)[families] > 1, support)
+
+
+def find_start(
+    rng: np.random.Generator, corpus: Corpus, placed: Placed, settings: Settings
+) -> tuple[Placed, Graph, Ints, Start]:
+    """Level 1 from the neighbour graph, and the space sharpened by it. Also gives the graph's documents."""
+    seen = corpus.seen
+    some = _graph_sample(rng, seen.languages, seen.known)
+    others = np.setdiff1d(np.flatnonzero(corpus.counted), nodes := corpus.sample[some])
+    known = corpus.collection.known.labels
+    first = others[np.unique(known[others], return_index=True)[1]]  # every label needs a document, and every cluster
+    nodes = np.union1d(
+        nodes, np.r_[first[known[first] >= 0], others[: max(2 * (settings.n_clusters or 0) - len(nodes), 0)]]
+    )
+    labels = corpus.of_row(known)[corpus.rows[nodes]]
+    graph = Graph(rng, placed.points[nodes], corpus.languages[nodes], labels)
+    start = graph.broad(settings.n_clusters)
+    sharper = discriminating(placed.points[nodes], start)
+    placed = placed._replace(space=placed.space.turned(sharper), points=unit(placed.points @ sharper))
+    graph.points = placed.points[nodes]
+    return placed, graph, nodes, start
+
+
+def measure_parts(corpus: Corpus, placed: Placed | None, clusters: Ints, n_clusters: int) -> Parts:
+    """What the sample shows of each part of these clusters of documents."""
+    nothing = np.zeros(len(corpus.sample), np.float32)
+    points, support = (placed.points[corpus.sample], placed.support) if placed else (nothing[:, None], nothing)
+    return measure(corpus.seen, points, support, clusters[corpus.sample], n_clusters)
+
+
+def broad_rules(
+    corpus: Corpus, placed: Placed, points: Floats, nodes: Ints, start: Start, settings: Settings
+) -> tuple[Ints, Ints, Bools]:
+    """Each row's first cluster and rule, and rule × cluster. There is a rule for each language and for each cluster."""
+    held, languages = corpus.of_row(corpus.collection.known.labels), corpus.of_row(corpus.languages)
+    poles = directions(placed.points[nodes], start.clusters, len(start.parents))
+    scores, allowed = points @ poles.T, np.ones((corpus.collection.n_languages, len(start.parents)), bool)
+    scores[corpus.rows[nodes], start.clusters] += 2
+    if settings.n_clusters:  # each cluster keeps its most typical document, so that none ends empty
+        for cluster in np.setdiff1d(np.arange(len(start.parents)), held):
+            held[np.where(held < 0, scores[:, cluster], -np.inf).argmax()] = cluster
+    elif not settings.process:
+        parts = measure_parts(
+            corpus, placed, corpus.by_document(np.where(held < 0, scores.argmax(1), held)), scores.shape[1]
+        )
+        sources, allowed = unmatch(parts, int(held.max()) + 1)
+        scores = scores[:, sources]
+    rules, allowed = (
+        np.where(held < 0, languages, len(allowed) + held),
+        np.vstack([allowed, np.eye(scores.shape[1], dtype=bool)]),
+    )
+    return (scores + BARRED * ~allowed[rules]).argmax(1), rules, allowed

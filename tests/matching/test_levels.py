@@ -1,0 +1,56 @@
+"""Nested levels, in the tables, the model and the report."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crosstopic import load
+from crosstopic.matching.outputs import write_folder
+from crosstopic.matching.scores import match_scores
+from tests.planted import corpus, quick
+
+
+@pytest.fixture(scope="module")
+def table():
+    """Three fields of three themes each."""
+    table, rng = corpus({"aa": [40] * 9, "bb": [40] * 9}, length=16, shared=0.2), np.random.default_rng(0)
+    fields = zip(table["language"], table["category"] // 3, strict=True)
+    added = [
+        [f"{name}{field}x{n}" for n in rng.integers(30, size=20)] + [f"f{field}x{rng.integers(20)}"]
+        for name, field in fields
+    ]
+    return table.assign(text=table["text"] + [" " + " ".join(words) for words in added])
+
+
+@pytest.fixture(scope="module", params=["gibbs", "variational"])
+def folder(table, tmp_path_factory, request):
+    write_folder(quick(table, 3, method=request.param, n_sweeps=10), folder := tmp_path_factory.mktemp("levels"))
+    return folder
+
+
+def test_the_levels_are_the_planted_ones(table, folder):
+    found = pd.read_csv(folder / "assignments.csv")
+    assert list(found) == ["id", "language", "cluster", "probability", "cluster_2"]
+    for column, truth in (("cluster", table["category"] // 3), ("cluster_2", table["category"])):
+        assert match_scores(found[column].to_numpy(), truth, table["language"])["f"] > 0.95
+
+
+def test_subclusters_are_numbered_from_0_and_name_their_parents(folder):
+    found, clusters, finer = (
+        pd.read_csv(folder / f"{name}.csv") for name in ("assignments", "clusters", "subclusters")
+    )
+    assert list(finer) == [*clusters, "level", "parent"]
+    assert sorted(set(finer["cluster"])) == list(range(9))
+    parts = found.groupby(["cluster_2", "language", "cluster"]).size().reset_index()
+    assert parts.to_numpy().tolist() == finer[["cluster", "language", "parent", "documents"]].to_numpy().tolist()
+
+
+def test_new_documents_get_every_level_and_the_report_shows_them(table, folder, command, tmp_path):
+    pd.concat([table, pd.DataFrame([{"id": "empty", "language": "aa", "text": ""}])]).to_csv(tmp_path / "new.csv")
+    assigned = pd.read_csv(io.StringIO(command("assign", folder, tmp_path / "new.csv")[1]))
+    matcher = load(folder)
+    assert (assigned["cluster_2"][:-1] == matcher.assignments_["cluster_2"]).mean() > 0.97
+    assert assigned.iloc[-1, 2:].isna().all()
+    assert matcher.report().count('<details class="level">') == 9
