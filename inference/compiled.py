@@ -9,7 +9,6 @@ so the kernels keep their arithmetic in long expressions and change counts one e
 
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -19,11 +18,8 @@ from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend.core import jaxpr_as_fun
 from jax.typing import ArrayLike
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def one_kernel(function: Callable[P, T]) -> Callable[P, T]:
+def one_kernel[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Compile `function`, loops and all, as one native function. Its arguments must be arrays or trees of them."""
 
     @wraps(function)

@@ -1,6 +1,7 @@
 """What the posterior adds to its start, and what each of the matcher's tuned numbers is worth."""
 
 from argparse import Namespace
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 from unittest import mock
@@ -45,7 +46,12 @@ def _run(options: Namespace, seed: int, corpus: str, number: str, told: bool, me
 
 def main() -> None:
     options = parse(parser(__doc__, draws=2))
-    corpora = collections(options.data), ten_tasks(options.data), other_tasks(options.data), ["digits"]
+    corpora: tuple[Iterable[str], ...] = (
+        collections(options.data),
+        ten_tasks(options.data),
+        other_tasks(options.data),
+        ["digits"],
+    )
     groups = {name: group for group, names in zip(_GROUPS, corpora, strict=True) for name in available(options, names)}
 
     def results(number: str, method: str) -> pd.DataFrame:

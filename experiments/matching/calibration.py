@@ -14,9 +14,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import expit
 
-from crosstopic.matching.calibration import predicted
+from crosstopic.matching.calibration import Weights, predicted
+from crosstopic.models.views import Floats
 from crosstopic.writing import staged
 from experiments.matching.judging import rightly_matched
 from experiments.matching.runs import Result, fitted, parser, repeated, truth
@@ -27,13 +29,13 @@ SURE = 0.9
 SMALLER = 2500  # documents, to which a collection is cut in a second run
 NOTHING = ("shuffled", "unrelated")  # changes after which no match is right, but by chance
 _SOURCES = {"sections": "packages", "stories": "wikinews", "titles": "library"}  # collections that overlap others
-_FEATURES = {
-    "tied": [
-        *("correlation", "margin", "significance", "usual_correlation", "usual_margin", "cosine", "cohesion"),
-        *("gap", "smallness", "clusters", "coarseness"),
-    ],
-    "loose": ["support", "cohesion", "significance", "gap", "smallness", "clusters"],
+# A part needs a subject, a language that is really tied to the others, and the right partner.
+_FACTORS = {
+    "tied": [["leading", "smallness"], ["ties", "usual_gap"], ["kinship", "significance"]],
+    "loose": [["leading"], ["support", "smallness", "clusters"]],
 }
+RIDGE = 0.02
+RARE = 0.25  # the weight of runs whose languages were made to differ, which users' collections seldom do so far
 
 
 def changed(table: pd.DataFrame, change: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -54,10 +56,8 @@ def changed(table: pd.DataFrame, change: str, rng: np.random.Generator) -> pd.Da
 def _run(data: Path, seed: int, corpus: str, change: str, told: bool) -> Result:
     table = changed(documents(data, corpus, seed), change, np.random.default_rng(seed))
     count = table["category"].nunique() if told else "auto"
-    method = (
-        "auto" if change == "none" and not told and corpus in collections(data) else "variational"
-    )  # which is quicker
-    fit, rows = fitted(table, seed, n_clusters=count, blind=change == "blind", method=method), []
+    quickly = {"method": "variational", "n_topics": 6, "n_sweeps": 6}
+    fit, rows = fitted(table, seed, n_clusters=count, blind=change == "blind", **quickly), []
     for number, level in enumerate(fit.levels, 1):
         right = rightly_matched(truth(table).assign(cluster=level.clusters))
         columns = level.parts.features() | {"right": right, "tied": fit.tied[:, None].repeat(right.shape[1], 1)}
@@ -69,9 +69,9 @@ def _run(data: Path, seed: int, corpus: str, change: str, told: bool) -> Result:
 def parts_of(options: Namespace) -> pd.DataFrame:
     """A row for each part that has partners, in every run."""
     whole, tasks = (available(options, names) for names in (collections(options.data), all_tasks(options.data)))
-    plans = [(whole, change, told) for change in ("none", "smaller", "partly", "unrelated") for told in (False, True)]
-    plans += [(whole, "shuffled", False), (whole, "blind", False), (tasks, "blind", True)]
-    plans += [(tasks, change, False) for change in ("none", "partly", *NOTHING)]
+    plans = [(whole, change, False) for change in ("none", "smaller", "partly", "blind", *NOTHING)]
+    plans += [(tasks, change, False) for change in ("none", "partly", "unrelated")]
+    plans += [(whole, "none", True), (tasks, "blind", True), (tasks[:10], "shuffled", False)]
     plans = [(tasks, change, False) for change in ("none", "blind", *NOTHING)] if options.quick else plans
     cases = [{"corpus": name, "change": change, "told": told} for names, change, told in plans for name in names]
     runs = repeated(options, partial(_run, options.data), cases).to_dict("records")
@@ -80,23 +80,27 @@ def parts_of(options: Namespace) -> pd.DataFrame:
     return parts.assign(source=source, whole=parts["corpus"].isin(whole)).reset_index(drop=True)
 
 
-def fit_weights(parts: pd.DataFrame) -> dict[str, dict[str, float]]:
-    """A logistic regression for languages that are tied to others, and one for the rest.
+def _fit_factors(parts: pd.DataFrame, factors: list[list[str]]) -> list[dict[str, float]]:
+    """By maximum likelihood. A level counts by the square root of its parts, or the finest alone would decide."""
+    shares = parts.groupby(["run", "level"])["right"].transform("size").to_numpy() ** -0.5
+    shares *= np.where(parts["change"].isin(["partly", "unrelated"]), RARE, 1)
+    right, names = parts["right"].to_numpy(float), [["intercept", *factor] for factor in factors]
+    values, ends = [parts.assign(intercept=1)[some].to_numpy(float) for some in names], np.cumsum([*map(len, names)])
 
-    A level counts by the square root of its parts, or the finest levels alone would decide.
-    """
-    weights = {}
-    for kind, names in _FEATURES.items():
-        some = parts[parts["tied"] == (kind == "tied")]
-        shares = some.groupby(["run", "level"])["right"].transform("size") ** -0.5
-        # One part of each outcome with no evidence either way, since a small run may have only one outcome.
-        values = np.vstack([some[names], np.zeros((2, len(names)))])
-        model = LogisticRegression(C=10, max_iter=2000).fit(
-            values, [*some["right"], False, True], [*shares, 0.01, 0.01]
-        )
-        fitted_values = np.round([*model.intercept_, *model.coef_[0]], 3).tolist()
-        weights[kind] = dict(zip(["intercept", *names], fitted_values, strict=True))
-    return weights
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        each = [expit(some @ weights) for some, weights in zip(values, np.split(flat, ends), strict=False)]
+        chances = np.prod(each, axis=0).clip(1e-9, 1 - 1e-9)
+        errors = shares * (chances - right) / (1 - chances)
+        slope = np.concatenate([some.T @ (errors * (1 - factor)) for some, factor in zip(values, each, strict=True)])
+        return RIDGE * flat @ flat - shares @ np.log(np.where(right, chances, 1 - chances)), slope + 2 * RIDGE * flat
+
+    found = np.split(minimize(loss, np.zeros(ends[-1]), jac=True, method="L-BFGS-B").x.round(3), ends)
+    return [dict(zip(some, weights.tolist(), strict=True)) for some, weights in zip(names, found, strict=False)]
+
+
+def fit_weights(parts: pd.DataFrame) -> Weights:
+    """For languages that are tied to others, and for the rest."""
+    return {kind: _fit_factors(parts[parts["tied"] == (kind == "tied")], some) for kind, some in _FACTORS.items()}
 
 
 def left_out(parts: pd.DataFrame) -> pd.Series:
@@ -104,8 +108,7 @@ def left_out(parts: pd.DataFrame) -> pd.Series:
     found = []
     for source, some in parts.groupby("source"):
         weights = fit_weights(parts[(parts["source"] != source) | (parts["source"].nunique() == 1)])
-        by_words, by_structure = (predicted(weights[kind], some) for kind in _FEATURES)
-        found.append(pd.Series(np.where(some["tied"], by_words, by_structure), some.index))
+        found.append(pd.Series(predicted(weights, some, some["tied"]), some.index))
     return pd.concat(found)
 
 

@@ -42,7 +42,7 @@ def stored_vectors(texts: Sequence[str], folder: Path) -> tuple[NDArray[np.float
                 vectors = model.encode(batch)
             seconds = (time.process_time() - start) / len(batch)
             for text, vector in zip(batch, vectors, strict=True):
-                store[keys[text]] = np.append(vector, seconds).astype(np.float32).tobytes()
+                store[keys[text]] = np.array([*vector, seconds], np.float32).tobytes()
         rows = np.stack([np.frombuffer(store[keys[text]], np.float32) for text in texts])
     return rows[:, :-1], float(rows[:, -1].sum())
 

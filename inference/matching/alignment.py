@@ -4,6 +4,7 @@ A shared word has a profile in each language: the mean direction of the document
 if their profiles covary more than by chance, and a family is a set of languages that ties join.
 """
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from crosstopic.models.views import Floats, Ints
 SIGNIFICANT = 5.0  # standard deviations above what profiles with random signs give
 _TESTED = 12  # leading dimensions
 _LEAST_WORDS = 8
+_PARTNERS = 6
 
 
 class Profiles(NamedTuple):
@@ -48,12 +50,12 @@ def _paired(first: Profiles, second: Profiles) -> tuple[Floats, Floats, Ints]:
     """The weighted, centred directions of the words that both use, and those words."""
     words, here, there = np.intersect1d(first.words, second.words, assume_unique=True, return_indices=True)
     weights = word_trust(first.shares[here], second.shares[there])
-    left, right, means = first.directions[here], second.directions[there], weights / max(weights.sum(), 1e-9)
+    left, right, means = first.directions[here], second.directions[there], weights / (weights.sum() + 1e-9)
     return (left - means @ left) * np.sqrt(weights)[:, None], (right - means @ right) * np.sqrt(weights)[:, None], words
 
 
 def _significance(rng: np.random.Generator, first: Profiles, second: Profiles, word_views: Ints) -> float:
-    """By how many standard deviations the profiles covary more than with random signs, in the view where that is most."""
+    """By how many standard deviations the profiles covary more than with random signs, in the best view."""
     *sides, words = _paired(first, second)
     found = [0.0]
     for view in np.flatnonzero(np.bincount(word_views[words]) >= _LEAST_WORDS):
@@ -63,6 +65,18 @@ def _significance(rng: np.random.Generator, first: Profiles, second: Profiles, w
         shuffled = np.array([np.linalg.norm((left * sign).T @ right) for sign in signs])
         found.append((np.linalg.norm(left.T @ right) - shuffled.mean()) / max(shuffled.std(), 1e-6))
     return max(found)
+
+
+def tie_strengths(profiles: dict[int, Profiles], n_languages: int) -> Floats:
+    """For each language, the log of how far its profiles' covariance exceeds chance, with its best large partner."""
+    strengths = np.zeros(n_languages)
+    for language, other in product(profiles, list(profiles)[:_PARTNERS]):
+        left, right, words = _paired(profiles[language], profiles[other])
+        if language != other and len(words) >= 2 * _LEAST_WORDS:
+            left, right = left @ profiles[language].axes, right @ profiles[other].axes
+            ratio = ((left.T @ right) ** 2).sum() / ((left**2).sum(1) @ (right**2).sum(1) + 1e-12)
+            strengths[language] = max(strengths[language], np.log(max(ratio, 1)))
+    return strengths
 
 
 def _turn(first: Profiles, second: Profiles) -> Floats:

@@ -1,7 +1,7 @@
 """The measurements that say whether one language's part of a cluster belongs with the rest of it.
 
 The space is learned from the words that the model then sees, so the posterior is too sure of its matches. Confidence
-is a logistic regression on these measurements instead.
+is a regression on these measurements instead.
 """
 
 from typing import NamedTuple
@@ -10,11 +10,12 @@ import numpy as np
 
 from crosstopic.inference.matching.collection import TRUSTED, Collection
 from crosstopic.inference.matching.evidence import Leanings, weigh_evidence
-from crosstopic.inference.matching.points import adding, unit
-from crosstopic.models.views import Floats, Ints
+from crosstopic.inference.matching.points import adding, principal_axes, unit
+from crosstopic.models.views import Bools, Floats, Ints
 
 ESTRANGED = 0.25  # of its language's usual correlation. A part with less has no partner
 STRAY = -1.0  # a part with a lower `gap` is only some strays
+LEADING = 8  # dimensions, which broad subjects take. A cluster of generic words lies outside them
 _CLEAR = 4.0  # standard deviations that a language's usual part needs for any part to be called estranged
 
 
@@ -24,10 +25,10 @@ class Parts(NamedTuple):
     sizes: Floats
     correlation: Floats  # of the shared words' leanings to the part and to the rest
     significance: Floats  # of that correlation, in standard deviations of a permutation test
-    rival: Floats  # the part's highest correlation with the rest of another cluster, or the rest's with another part
-    cosine: Floats  # between the mean directions of the part and of the rest
-    cohesion: Floats  # the mean cosine of two documents of the part, or of the rest if that is less
+    leading: Floats  # the product of the two mean points, in the space's leading dimensions
+    kinship: Floats  # the cosine between the two's nearness to all the other clusters
     support: Floats  # the share of votes for the match, where it was made by structure
+    ties: Floats  # how strongly shared words tie the part's language to another
 
     @property
     def others(self) -> Floats:
@@ -45,40 +46,32 @@ class Parts(NamedTuple):
         return np.broadcast_to(means, values.shape)
 
     @property
-    def estranged(self) -> Floats:
+    def estranged(self) -> Bools:
         """The parts that shared words fail to tie to their rest, though they do tie that language's other parts."""
         clear = self._usual(self.significance) > _CLEAR
         return np.asarray(clear & (self.correlation < ESTRANGED * self._usual(self.correlation)))
 
     def features(self) -> dict[str, Floats]:
         """What confidence is a regression on."""
-        fewest = np.maximum(np.minimum(self.sizes, self.others), 1)
-        return {
-            "correlation": self.correlation,
-            "margin": self.correlation - self.rival,
+        measured = {name: getattr(self, name) for name in ("leading", "kinship", "support", "ties")}
+        return measured | {
             "significance": np.arcsinh(self.significance),
-            "usual_correlation": self._usual(self.correlation),
-            "usual_margin": self._usual(self.correlation - self.rival),
-            "cosine": self.cosine,
-            "cohesion": self.cohesion,
-            "support": self.support,
-            "gap": np.abs(self.gap),
-            "smallness": fewest**-0.5,
-            "clusters": np.full(fewest.shape, np.log(fewest.shape[1])),
-            "coarseness": np.full(fewest.shape, 1 / fewest.shape[1]),
+            "usual_gap": self._usual(np.abs(self.gap)),
+            "smallness": np.maximum(np.minimum(self.sizes, self.others), 1) ** -0.5,
+            "clusters": np.full(self.sizes.shape, np.log(self.sizes.shape[1])),
         }
 
 
-def _cohesion(sums: Floats, sizes: Floats) -> Floats:
-    return np.asarray(((sums**2).sum(-1) - sizes) / np.maximum(sizes * (sizes - 1), 1))
-
-
-def measure(seen: Collection, points: Floats, support: Floats, clusters: Ints, n_clusters: int) -> Parts:
-    """The parts of the `seen` documents, of which each has a point, a support and a cluster."""
+def measure(seen: Collection, points: Floats, support: Floats, ties: Floats, clusters: Ints, n_clusters: int) -> Parts:
+    """The parts of the `seen` documents, of which each has a point, a support and a cluster. `ties` are by language."""
     shape, shared = (seen.n_languages, n_clusters), seen.shared_counts
     members = adding(np.where(clusters < 0, -1, seen.languages * n_clusters + clusters), shape[0] * n_clusters)
     sizes, sums = members.sum(1).reshape(shape).astype(float), (members @ points).reshape(*shape, -1)
-    rest, trusted = sums.sum(0) - sums, seen.columns(TRUSTED)[seen.first_shared :]
+    means = [
+        some / np.maximum(n, 1)[..., None] for some, n in ((sums, sizes), (sums.sum(0) - sums, sizes.sum(0) - sizes))
+    ]
+    axes, poles = principal_axes(points)[1][:, :LEADING], unit(sums.sum(0))
+    trusted = seen.columns(TRUSTED)[seen.first_shared :]
 
     def leanings(language: int) -> tuple[Ints, Leanings]:
         counts = shared[rows := seen.languages == language]
@@ -89,25 +82,17 @@ def measure(seen: Collection, points: Floats, support: Floats, clusters: Ints, n
         excess[words] += own.excess
         documents[words] += own.documents
     found = []
-    for words, own in map(leanings, range(shape[0])):
+    for language, (words, own) in enumerate(map(leanings, range(shape[0]))):
         others = Leanings(excess[words] - own.excess, documents[words] - own.documents, len(clusters) - own.n_documents)
-        evidence = weigh_evidence(own, others, trusted[words])
-        rivals = evidence.correlation * (1 - np.eye(n_clusters))
-        found.append(
-            [np.diag(evidence.correlation), np.diag(evidence.significance), np.maximum(rivals, rivals.T).max(1)]
-        )
-    return Parts._make(
-        [
-            sizes,
-            *np.swapaxes(found, 0, 1),
-            (unit(sums) * unit(rest)).sum(2),
-            np.minimum(_cohesion(sums, sizes), _cohesion(rest, sizes.sum(0) - sizes)).clip(0),
-            (members @ support).reshape(shape) / np.maximum(sizes, 1),
-        ]
-    )
+        evidence, (part, rest) = weigh_evidence(own, others, trusted[words]), (some[language] for some in means)
+        nearness = [unit(some @ poles.T * (1 - np.eye(n_clusters))) for some in (part, rest)]
+        products = ((part @ axes) * (rest @ axes)).sum(1), (nearness[0] * nearness[1]).sum(1)
+        found.append([np.diag(evidence.correlation), np.diag(evidence.significance), *products])
+    votes = (members @ support).reshape(shape) / np.maximum(sizes, 1)
+    return Parts._make([sizes, *np.swapaxes(found, 0, 1), votes, ties[:, None].repeat(n_clusters, 1)])
 
 
-def unmatch(parts: Parts, n_held: int) -> tuple[Ints, Ints]:
+def unmatch(parts: Parts, n_held: int) -> tuple[Ints, Bools]:
     """Take estranged parts out of their clusters: strays go elsewhere, and a larger part becomes a cluster of its own.
 
     Returns the old number of each new cluster, and language × new cluster: whether it may have documents there. The
@@ -119,6 +104,6 @@ def unmatch(parts: Parts, n_held: int) -> tuple[Ints, Ints]:
         if cluster >= n_held and present[:, cluster].sum() > present[language, cluster]:
             allowed[cluster][language] = present[language, cluster] = False
             if gap[language, cluster] > STRAY:
-                sources.append(cluster)
+                sources.append(int(cluster))
                 allowed.append(np.arange(len(present)) == language)
     return np.array(sources), np.array(allowed).T

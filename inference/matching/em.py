@@ -5,12 +5,13 @@ clusters' expected shares and mean directions. Devices exchange only those count
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from numpy.typing import NDArray
 
 from crosstopic.inference.compiled import round_up
 from crosstopic.inference.matching.topics import topic_step, view_members
@@ -58,7 +59,7 @@ def lay_out(views: Views, points: Floats, rules: Ints) -> Blocks:
     words, amounts = np.zeros(filled.shape, np.int32), np.zeros(filled.shape, np.float32)
     words[filled], amounts[filled] = counts.indices, counts.data
 
-    def in_blocks(values: Floats | Ints, padding: int = 0) -> Floats | Ints:
+    def in_blocks(values: NDArray[Any], padding: int = 0) -> NDArray[Any]:
         spare = [(0, size * n_blocks - len(values))] + [(0, 0)] * (values.ndim - 1)
         return np.pad(values, spare, constant_values=padding).reshape(n_blocks, size, *values.shape[1:])
 

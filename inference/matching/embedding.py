@@ -7,6 +7,7 @@ length 1, so a few near twins cannot take a dimension. And each language is cent
 is gained by telling languages apart. Shared words have one vector for all languages, which ties those together.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -16,7 +17,7 @@ from scipy import sparse
 
 from crosstopic.inference.chunks import in_chunks
 from crosstopic.inference.compiled import round_up
-from crosstopic.inference.matching.alignment import Profiles, find_families, rotations
+from crosstopic.inference.matching.alignment import Profiles, find_families, rotations, tie_strengths
 from crosstopic.inference.matching.collection import TRUSTED, Collection, draw_samples
 from crosstopic.inference.matching.points import adding, principal_axes, unit, whitening
 from crosstopic.inference.matching.space import DIMENSIONS, Space, centred, mapped
@@ -48,6 +49,7 @@ class Embedding(NamedTuple):
     space: Space
     coordinates: Floats  # document × coordinate, each as if the document were new
     families: Ints  # language: its family, numbered from 0
+    ties: Floats  # language: how strongly shared words tie it to another
 
 
 def _weights(seen: Collection) -> Floats:
@@ -90,8 +92,8 @@ def _profiles(seen: Collection, features: sparse.csr_array, points: Floats, larg
 
 def _rounds(
     rng: np.random.Generator, seen: Collection, features: sparse.csr_array, scales: Floats, large: Bools
-) -> tuple[Floats, list[list[int]]]:
-    """The points of a sample, first by each language's own words and then by all, and the languages' families."""
+) -> tuple[Floats, list[list[int]], Floats]:
+    """The points of a sample, first by each language's own words and then by all, the families, and their ties."""
     languages, pieces = seen.languages, (Pieces.of(features), Pieces.of(features.T.tocsr()))
 
     def whitened(points: Floats) -> Floats:
@@ -104,7 +106,7 @@ def _rounds(
         padded = (np.pad(some, [(0, round_up(len(some), 1024) - len(some)), (0, 0)]) for some in (points, scales))
         return np.array(_propagate(*pieces, *padded))[: len(points)]
 
-    points = rng.standard_normal((len(languages), DIMENSIONS), np.float32)
+    points: Floats = rng.standard_normal((len(languages), DIMENSIONS), np.float32)
     for _ in range(ROUNDS_APART):
         points = propagated(whitened(points), scales * seen.columns((), own=True)[:, None])
     apart = _profiles(seen, features, centred(points, _means(points, languages, large), languages), large)
@@ -114,7 +116,7 @@ def _rounds(
         for language, turn in rotations(_profiles(seen, features, points, large), families).items():
             points[languages == language] @= turn
         points = whitened(propagated(points, scales))
-    return points, families
+    return points, families, tie_strengths(apart, seen.n_languages)
 
 
 def spreading(points: Floats) -> Floats:
@@ -141,7 +143,7 @@ def learn(rng: np.random.Generator, collection: Collection, sample: Ints, counte
     sizes = np.bincount(seen.languages, minlength=seen.n_languages + 1)
     large, features = sizes >= max(min(FEW, sizes.max() / 5), 1), weigh(seen.views.counts, weights)
     scales = (((features**2).sum(0) + 1e-3) ** -DAMPING)[:, None]
-    learned, families = _rounds(rng, seen, features, scales, large)
+    learned, families, ties = _rounds(rng, seen, features, scales, large)
 
     own = np.flatnonzero(mine)
     points, vectors = np.zeros((len(languages), DIMENSIONS), np.float32), scales * (features.T @ learned)
@@ -155,11 +157,14 @@ def learn(rng: np.random.Generator, collection: Collection, sample: Ints, counte
         return np.asarray(weigh(counts[own[at]], weights).T @ points[own[at]].astype(float))
 
     # In float64, so that it hardly matters how the documents are divided among hosts.
-    vectors = np.asarray(scales * all_rows(sum(in_chunks(word_sums, len(own), _CHUNK))[None]).sum(0), np.float32)
+    vectors = np.asarray(
+        scales * all_rows(reduce(np.add, in_chunks(word_sums, len(own), _CHUNK))[None]).sum(0), np.float32
+    )
 
     def left_out(at: Ints) -> Floats:
         some = weigh(counts[own[at]], weights)
-        return _without_rounding_noise(some @ vectors - (part := some**2 @ scales) * points[own[at]], part)
+        part = some**2 @ scales
+        return np.asarray(_without_rounding_noise(some @ vectors - part * points[own[at]], part))
 
     sums = all_rows(np.vstack(in_chunks(left_out, len(own))))
     means = _means(sums[sample], seen.languages, large)
@@ -170,4 +175,4 @@ def learn(rng: np.random.Generator, collection: Collection, sample: Ints, counte
     for number, family in enumerate(families):
         numbers[family] = number
     space = Space(weights, vectors, means, maps).turned(spreading(mapped(coordinates[sample], maps, seen.languages)))
-    return Embedding(space, coordinates, numbers)
+    return Embedding(space, coordinates, numbers, ties)

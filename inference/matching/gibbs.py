@@ -196,8 +196,10 @@ def _sample_clusters(seeds: Array, state: State, tokens: Tokens) -> State:
         counts = count_document(state.counts, tokens, document, old, topic_counts, -1)
         lengths -= length * (slots == old)
         first, odds = race(seeds, counts, priors, tokens, document)
-        window = (lax.dynamic_slice_in_dim(some, first, len(odds)) for some in (counts.cluster_topic_counts, lengths))
-        new = first + jnp.argmax(log_cluster_odds(odds, *window, topic_counts, priors.alpha), axis=0)
+        in_window, totals = (
+            lax.dynamic_slice_in_dim(some, first, len(odds)) for some in (counts.cluster_topic_counts, lengths)
+        )
+        new = first + jnp.argmax(log_cluster_odds(odds, in_window, totals, topic_counts, priors.alpha), axis=0)
         full = state.full | overflows(counts, priors, tokens)
         counts = count_document(counts, tokens, document, new, topic_counts, 1)
         lengths += length * (slots == new)

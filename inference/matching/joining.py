@@ -1,4 +1,4 @@
-"""Bring families of languages into one space, where too little is shared to have done so: by their clusters' structure."""
+"""Bring families of languages that share too few words into one space, by their clusters' structure."""
 
 from typing import NamedTuple
 

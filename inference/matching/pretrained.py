@@ -42,12 +42,14 @@ def join(embedding: Embedding, seen: Collection, coordinates: Floats) -> Embeddi
     sizes, sums = np.bincount(languages, minlength=n_languages + 1), adding(languages, n_languages + 1) @ unit(vectors)
     means = np.asarray((sums + unit(vectors).mean(0)) / (sizes + 1)[:, None], np.float32)
     axes = principal_axes(plain := centred(vectors, means, languages))[1][:, :COMPONENTS]
-    (space, _, families), trust = embedding, np.ones(n_languages + 1, np.float32)
+    (space, _, families, _), trust = embedding, np.ones(n_languages + 1, np.float32)
     points = coordinates @ space.maps[-1]
 
     if len(judged := np.flatnonzero(sizes >= _LEAST_DOCUMENTS)) > 1:
-        parts = ([unit(some[languages == language]) for language in judged] for some in (plain @ axes, points))
-        best = agreement(*parts, families[judged]).max(1)
+        encoded, learned = (
+            [unit(some[languages == language]) for language in judged] for some in (plain @ axes, points)
+        )
+        best = agreement(encoded, learned, families[judged]).max(1)
         trust[judged] = np.clip((best - UNKNOWN) / (KNOWN - UNKNOWN), 0, 1)
         trust[sizes < _LEAST_DOCUMENTS] = trust[judged].mean()
     trust[:-1] *= sizes[:-1] > 0
@@ -72,4 +74,4 @@ def join(embedding: Embedding, seen: Collection, coordinates: Floats) -> Embeddi
     beside[:, DIMENSIONS:, DIMENSIONS:] = WEIGHT * trust[languages].mean() * np.eye(axes.shape[1])
     space = space._replace(maps=beside, pretrained=pretrained)
     leading = principal_axes(space.points(seen.rows(rows), coordinates))[1][:, :DIMENSIONS]
-    return Embedding(space.turned(leading), embedding.coordinates, np.unique(families, return_inverse=True)[1])
+    return embedding._replace(space=space.turned(leading), families=np.unique(families, return_inverse=True)[1])

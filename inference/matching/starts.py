@@ -63,7 +63,7 @@ def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[tuple[Ints, flo
     def losses(rows: Ints) -> Floats:
         squares = np.maximum(np.diag(products), 0)
         merged = np.sqrt(np.maximum(squares[rows, None] + squares + 2 * products[rows], 0))
-        return np.where(barred[rows], np.inf, np.sqrt(squares[rows, None]) + np.sqrt(squares) - merged)
+        return np.asarray(np.where(barred[rows], np.inf, np.sqrt(squares[rows, None]) + np.sqrt(squares) - merged))
 
     costs = losses(numbers)
     yield numbers, 0.0
@@ -74,7 +74,7 @@ def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[tuple[Ints, flo
         barred[gone] = barred[:, gone] = True
         costs[[kept, gone]] = losses(np.array([kept, gone]))
         costs[:, [kept, gone]] = costs[[kept, gone]].T
-        yield (numbers := np.where(numbers == gone, kept, numbers)), loss
+        yield (numbers := np.where(numbers == gone, kept, numbers)), float(loss)
 
 
 class Graph:
@@ -131,10 +131,10 @@ class Graph:
         return Start(clusters, above, self._fit(clusters), self._modularity(clusters) if count > FEW_CLUSTERS else 0)
 
     def replicates(self, counts: Sequence[int], parents: Ints | None = None) -> list[list[Start]]:
-        """Count × replicate, best first. With `parents`, each document's cluster at the level above, they are nested."""
+        """Count × replicate, best first. With `parents`, the documents' clusters one level up, they are nested."""
         labels = self.labels if parents is None else np.full(len(self.points), -1)
         above = np.zeros(len(labels), int) if parents is None else parents
-        pull = max(LABELLED_SHARE * len(labels) / max(np.sum(labels >= 0), 1), 1)
+        pull = max(LABELLED_SHARE * len(labels) / max(int(np.sum(labels >= 0)), 1), 1)
         weights = np.where(labels < 0, 1, pull).astype(np.float32)[:, None]
 
         def replicate(seed: int, steps: int) -> list[Start]:

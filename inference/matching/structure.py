@@ -27,14 +27,14 @@ class Shape(NamedTuple):
 
 
 def _standard(values: Floats, weights: Floats) -> Floats:
-    centred = (values - np.sum(values * weights) / max(weights.sum(), 1)) * weights
-    scaled: Floats = centred / (np.sqrt(np.sum(centred**2) / max(weights.sum(), 1)) + 1e-6)
+    centred = (values - np.sum(values * weights) / max(float(weights.sum()), 1)) * weights
+    scaled: Floats = centred / (np.sqrt(np.sum(centred**2) / max(float(weights.sum()), 1)) + 1e-6)
     return scaled
 
 
 def _scatter(points: Floats) -> Floats:
     centred = points - points.sum(0) / max(len(points), 1)
-    return centred.T @ centred
+    return np.asarray(centred.T @ centred)
 
 
 def shape_of(counts: sparse.csr_array, points: Floats, members: Floats) -> Shape:

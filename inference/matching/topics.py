@@ -44,7 +44,7 @@ def view_members(views: Views, n_words: int) -> Floats:
 
 def _first_topics(counts: Floats, n_topics: int) -> tuple[Floats, Floats]:
     """The most distinct clusters each begin a topic. Further topics begin as the whole corpus, a little disturbed."""
-    shares, whole = counts / np.maximum(counts.sum(0), 1e-9), counts.sum(1, keepdims=True) / max(counts.sum(), 1e-9)
+    shares, whole = counts / np.maximum(counts.sum(0), 1e-9), counts.sum(1, keepdims=True) / (counts.sum() + 1e-9)
     left, chosen = unit(np.sqrt(shares.T)) * (counts.sum(0) / (counts.sum(0) + 100))[:, None], []
     for _ in range(min(n_topics, counts.shape[1])):
         chosen.append(int(np.linalg.norm(left, axis=1).argmax()))

@@ -99,11 +99,22 @@ def test_it_shows_itself_in_a_notebook(matcher):
 
 
 @pytest.mark.parametrize("name", ["version-1", "version-1-paper"])
-def test_a_model_of_format_version_1_assigns_what_it_did_when_it_was_written(name):
+def test_a_model_of_format_version_1_assigns_what_it_did_when_it_was_written(name, tmp_path):
     matcher, expected = load(FIXTURES / f"{name}.safetensors"), pd.read_csv(FIXTURES / "documents.csv")
+    matcher.save(tmp_path / "again")
+    np.testing.assert_array_equal(load(tmp_path / "again").predict_proba(expected), matcher.predict_proba(expected))
+    assert matcher.subclusters_.empty
+    assert set(matcher.clusters_["status"]) <= {"matched", "alone", "doubtful"}
     np.testing.assert_allclose(matcher.predict_proba(expected)[:, 0], expected[name], atol=1e-4)
     assert matcher.to_arviz().posterior["log_joint"].shape == (2, 5)
     assert matcher.clusters_["words"][0].split()[0] in matcher.report()
+
+
+def test_a_model_of_format_version_2_assigns_what_it_did_when_it_was_written():
+    matcher = load(FIXTURES / "version-2.safetensors")
+    (found,) = matcher.assign(pd.read_csv(FIXTURES / "documents.csv"))
+    pd.testing.assert_frame_equal(found, pd.read_csv(FIXTURES / "version-2.csv"), check_dtype=False, atol=1e-4)
+    assert "level 2" in matcher.report()
 
 
 def test_a_file_that_is_not_a_whole_model_says_which(matcher, tmp_path, monkeypatch):

@@ -54,3 +54,12 @@ def test_new_documents_get_every_level_and_the_report_shows_them(table, folder, 
     assert (assigned["cluster_2"][:-1] == matcher.assignments_["cluster_2"]).mean() > 0.97
     assert assigned.iloc[-1, 2:].isna().all()
     assert matcher.report().count('<details class="level">') == 9
+
+
+def test_short_documents_move_and_their_probabilities_are_shares_of_the_draws():
+    matcher = quick(corpus({"aa": [60] * 3, "bb": [60] * 3}, length=3), 3, method="gibbs", n_sweeps=20, save_draws=True)
+    draws, placed = matcher.to_arviz().posterior["cluster"].to_numpy(), matcher.labels_ >= 0
+    shares = (draws == matcher.labels_).mean((0, 1))[placed]
+    np.testing.assert_allclose(shares, matcher.assignments_["probability"][placed], atol=1e-5)
+    assert shares.min() < 0.8
+    assert matcher.summary_["diagnostics"]["moved_in_a_sweep"] > 0.02

@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -16,25 +17,32 @@ from scipy.special import expit
 from crosstopic.inference.matching.confidence import Parts
 from crosstopic.models.views import Bools, Floats
 
+type Weights = dict[str, list[dict[str, float]]]  # for tied and for loose languages, each factor's
+
+BY_STRUCTURE = 0.89  # scales the confidence of a match by structure alone, which is never to be relied on unread
 MATCHED = 0.75  # the least confidence of a part that is called matched
 SCARCE = 2.5  # the `gap` at which the other languages have next to none of a group
 
 
-def predicted(weights: Mapping[str, float], features: Mapping[str, Any]) -> Floats:
-    """A logistic regression's probabilities."""
-    return np.asarray(expit(sum(weight * features.get(name, 1) for name, weight in weights.items())))
+def predicted(weights: Weights, features: Mapping[str, Any], tied: Any) -> Floats:
+    """A product of logistic factors, since a right match needs several things at once."""
+
+    def product(kind: str) -> Any:
+        odds = (sum(weight * features.get(name, 1) for name, weight in factor.items()) for factor in weights[kind])
+        return prod(map(expit, odds))
+
+    return np.asarray(np.where(tied, product("tied"), BY_STRUCTURE * product("loose")))
 
 
 @cache
-def _weights() -> dict[str, dict[str, float]]:
-    weights: dict[str, dict[str, float]] = json.loads(files(__package__).joinpath("calibration.json").read_bytes())
+def _weights() -> Weights:
+    weights: Weights = json.loads(files(__package__).joinpath("calibration.json").read_bytes())
     return weights
 
 
 def confidence(parts: Parts, tied: Bools) -> Floats:
     """Language × cluster: the chance that the part is rightly matched. `tied` are the languages that have a family."""
-    by_words, by_structure = (predicted(_weights()[kind], parts.features()) for kind in ("tied", "loose"))
-    return np.asarray(np.where(tied[:, None], by_words, by_structure) * (parts.others > 0))
+    return np.asarray(predicted(_weights(), parts.features(), tied[:, None]) * (parts.others > 0))
 
 
 def status(parts: Parts, tied: Bools) -> NDArray[np.str_]:

@@ -57,7 +57,7 @@ class Corpus:
         """Each document's row in the model, or −1. Copies and linked documents share one."""
         rows = np.full(len(self.usable), -1)
         rows[self.counted] = np.unique(self.collection.known.links[self.counted], return_inverse=True)[1]
-        return rows[self.originals]
+        return np.asarray(rows[self.originals])
 
     def by_row[T](self, values: T) -> T:
         """The sums of the documents' values, in which copies count once."""

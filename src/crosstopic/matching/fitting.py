@@ -73,7 +73,7 @@ def _numbering(clusters: Ints, parents: Ints) -> tuple[Ints, Ints]:
     """
     sizes = np.bincount(clusters[clusters >= 0], minlength=len(parents))
     order = np.lexsort((-sizes, parents, sizes == 0))
-    return order[: np.count_nonzero(sizes)], np.append(np.argsort(order), -1)
+    return order[: np.count_nonzero(sizes)], np.r_[np.argsort(order), -1]
 
 
 def _broad(corpus: Corpus, placed: Placed | None, found: Posterior) -> tuple[Found, Posterior, Ints]:

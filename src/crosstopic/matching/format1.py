@@ -45,7 +45,7 @@ class Quantiser(NamedTuple):
     def extended(self, collection: Collection) -> Collection:
         """The documents with those counts as one more view, "embedding"."""
         vectors, languages, views = collection.vectors, collection.languages, collection.views
-        points = np.zeros((len(languages), self.axes.shape[1]), np.float32)
+        points: Floats = np.zeros((len(languages), self.axes.shape[1]), np.float32)
         if vectors.size:
             points = unit((unit(vectors) - np.vstack([self.means, self.means.mean(0)])[languages]) @ self.axes)
             points *= (vectors.any(1) & np.append(self.understood, True)[languages])[:, None]

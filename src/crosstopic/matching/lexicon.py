@@ -193,6 +193,6 @@ class Lexicon:
         nowhere: Keys = [()] * len(content)
         own = [self.own_keys(content, name) if name == language else nowhere for name in self.own]
         keys = own + [self._shared_keys(view, content, language) for view in self.shared]
-        entries = sparse.hstack(list(map(_mapping, keys, columns)), format="coo")
+        entries = sparse.hstack(list(map(_mapping, keys, columns, strict=True)), format="coo")
         mapping = sparse.csr_array((entries.data, (used[entries.row], entries.col)), (len(words), entries.shape[1]))
         return sparse.csr_array((mapping.data, *sparse.safely_cast_index_arrays(mapping)), mapping.shape)

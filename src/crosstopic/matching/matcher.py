@@ -46,7 +46,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
             process. "auto" is the first of those words, and under `method="paper"` the process. Finer levels follow
             wherever the documents bear them.
         n_topics: a number, or "fewest" that foretell held-out words. "auto" is the fewest, and 10 for the paper.
-        method: "gibbs", "variational" for EM, "paper" for Algorithm 1 as printed, or "auto" to choose by corpus and device.
+        method: "gibbs", "variational" (EM), "paper" (Algorithm 1 as printed), or "auto": by corpus and device.
         n_sweeps: exactly so many. By default the chains run until they settle or their budget ends.
         alpha, beta, gamma: the model's hyperparameters. By default they are inferred.
         blind: use no string that two languages share.
@@ -192,7 +192,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         return np.concatenate([placed.clusters for _, placed in self._placed(self._batches(documents))])
 
     def assign(self, documents: Any) -> Iterator[pd.DataFrame]:
-        """Tables of `id, language, cluster, probability` and any `cluster_2`, …, one for each batch of the documents."""
+        """Tables of `id, language, cluster, probability` and any `cluster_2`, …, a batch at a time."""
         for read, (_, probabilities, clusters, finer) in self._placed(self._batches(documents)):
             best = np.where(probabilities.any(1), probabilities.max(1), np.nan)
             names = read.table[["id", "language"]]

@@ -27,7 +27,7 @@ from crosstopic.matching.posterior import Posterior, Problem
 from crosstopic.matching.settings import Settings
 from crosstopic.models.clusters import topic_proportions, word_distributions
 from crosstopic.models.topics import Topics
-from crosstopic.models.views import Ints, Views
+from crosstopic.models.views import Floats, Ints, Views
 from crosstopic.progress import Report
 
 BUDGET = 1.5e9  # in units of about a nanosecond. It counts work, not time, so that a seed gives one result everywhere.
@@ -59,14 +59,19 @@ def _run(
     """The last state, and the posterior in which a row's cluster is its commonest in the second half of the draws."""
     most, next_check = settings.n_sweeps or budget, LEAST_SWEEPS
     blocks: list[Trace] = []
-    draws, acceptance, moved, last = [], [], [], np.asarray(state.clusters)[None, : len(languages)]
+    draws: list[Ints] = []
+    acceptance: list[Floats] = []
+    moved: list[float] = []
+    last = np.asarray(state.clusters)[None, : len(languages)]
     report("Sampling", 0, most)
     for state, block in chains.run(int(rng.integers(2**31)), state, tokens, moves, most):  # noqa: B007, B020
         blocks.append(summarise(block, languages, moves.learned))
         moved.extend(np.mean(np.diff(block.clusters, axis=0, prepend=last) != 0, axis=(1, 2)))
         acceptance.extend(np.mean(block.acceptance, axis=2))
         last = np.array(block.clusters[-1:])
-        draws.append(np.moveaxis(block.clusters if settings.save_draws or most <= MOST_SWEEPS else last, -1, 0))
+        draws.append(
+            np.moveaxis(np.asarray(block.clusters if settings.save_draws or most <= MOST_SWEEPS else last), -1, 0)
+        )
         report("Sampling", done := min(len(blocks) * chains.BLOCK, most), most)
         if done == most or (done >= next_check and not settings.n_sweeps):
             trace = {name: np.concatenate([block[name] for block in blocks], axis=1) for name in blocks[0]}
@@ -74,7 +79,7 @@ def _run(
             if diagnostics["settled"]:
                 break
     made = moves.blocked, moves.jumps, moves.jumps, any(moves.learned)
-    rates = zip(METROPOLIS_MOVES, np.mean(acceptance[done // 2 :], axis=0).tolist(), made, strict=True)
+    rates = zip(METROPOLIS_MOVES, np.array(acceptance[done // 2 :]).mean(0).tolist(), made, strict=True)
     diagnostics["acceptance"] = {move: round(rate, 4) for move, rate, used in rates if used}
     diagnostics["moved_in_a_sweep"] = round(float(np.mean(moved[done // 2 :])), 4)
     diagnostics["verdict"] = verdict(diagnostics, asked=bool(settings.n_sweeps))
@@ -111,7 +116,7 @@ def sample(rng: np.random.Generator, problem: Problem, settings: Settings, repor
     views, n_clusters, n_chains = problem.views, problem.allowed.shape[1], settings.n_chains
     _check_size(views, settings)
     first, places = problem.allowed.argmax(1), np.arange(n_clusters)
-    width = round_up((problem.allowed * places - first[:, None]).max() + 1, _LEAST_WINDOW)
+    width = round_up(int((problem.allowed * places - first[:, None]).max()) + 1, _LEAST_WINDOW)
     windows = np.take_along_axis(np.pad(problem.allowed, [(0, 0), (0, width)]), first[:, None] + np.arange(width), 1)
     tokens = lay_out(
         views, problem.points, None if settings.process else (first[problem.rules], windows[problem.rules])
@@ -159,7 +164,7 @@ def _point_estimates(state: State, tokens: Tokens, clusters: Ints, chain: np.int
     """Eqs. 9 and 10 from one chain's topics, for these clusters."""
     state, tokens = jax.device_get((state, tokens))
     by_cluster = one_hot(clusters, int(clusters.max()) + 1).T @ state.document_topic_counts[: len(clusters), :, chain]
-    counts = state.counts._replace(cluster_topic_counts=by_cluster[..., None])  # type: ignore[arg-type]
+    counts = state.counts._replace(cluster_topic_counts=by_cluster[..., None])
     phi = word_distributions(counts, state.priors, tokens.word_views, tokens.view_sizes)[: tokens.view_sizes.sum()]
     return Topics._make(
         np.asarray(values[..., chain], np.float32) for values in (topic_proportions(counts, state.priors), phi)

@@ -26,6 +26,7 @@ class Placed(NamedTuple):
     points: Floats  # document × dimension
     tied: Bools  # language: whether shared words or an encoder put it in one space with another
     support: Floats  # document of the sample: the share of votes for its cluster's match, if structure made it
+    ties: Floats  # language: how strongly shared words tie it to another
 
 
 def _graph_sample(rng: np.random.Generator, languages: Ints, known: Known) -> Ints:
@@ -41,18 +42,18 @@ def place(rng: np.random.Generator, corpus: Corpus, settings: Settings) -> Place
     learned = embedding.learn(rng, collection, sample, corpus.counted & corpus.solid, mine)
     if seen.vectors.any():
         learned = pretrained.join(learned, seen, learned.coordinates[sample])
-    space, coordinates, families = learned
+    space, coordinates, families, ties = learned
     points, support = all_rows(space.points(collection, coordinates)[mine]), np.zeros(len(sample), np.float32)
     if families.any():
         some = _graph_sample(rng, seen.languages, seen.known)
         kin = families[seen.languages]
         joined = joining.join(rng, seen.rows(some), points[sample[some]], kin[some], settings.n_clusters)
         space, points = (
-            space.turned(maps := joined.maps[np.append(families, 0)]),
+            space.turned(maps := joined.maps[np.r_[families, 0]]),
             mapped(points, maps, corpus.languages),
         )
         support = joined.support[kin, (points[sample] @ unit(joined.directions).T).argmax(1)]
-    return Placed(space, points, np.bincount(families)[families] > 1, support)
+    return Placed(space, points, np.bincount(families)[families] > 1, support, ties)
 
 
 def find_start(
@@ -80,7 +81,8 @@ def measure_parts(corpus: Corpus, placed: Placed | None, clusters: Ints, n_clust
     """What the sample shows of each part of these clusters of documents."""
     nothing = np.zeros(len(corpus.sample), np.float32)
     points, support = (placed.points[corpus.sample], placed.support) if placed else (nothing[:, None], nothing)
-    return measure(corpus.seen, points, support, clusters[corpus.sample], n_clusters)
+    ties = placed.ties if placed else np.zeros(corpus.seen.n_languages)
+    return measure(corpus.seen, points, support, ties, clusters[corpus.sample], n_clusters)
 
 
 def broad_rules(
@@ -89,6 +91,7 @@ def broad_rules(
     """Each row's first cluster and rule, and rule × cluster. There is a rule for each language and for each cluster."""
     held, languages = corpus.of_row(corpus.collection.known.labels), corpus.of_row(corpus.languages)
     poles = directions(placed.points[nodes], start.clusters, len(start.parents))
+    allowed: Bools
     scores, allowed = points @ poles.T, np.ones((corpus.collection.n_languages, len(start.parents)), bool)
     scores[corpus.rows[nodes], start.clusters] += 2
     if settings.n_clusters:  # each cluster keeps its most typical document, so that none ends empty
