@@ -35,14 +35,17 @@ def principal_axes(points: Floats) -> tuple[Floats, Floats]:
     return np.maximum(values[::-1], 1e-12), axes[:, ::-1]
 
 
-def whitening(points: Floats, power: float = 1.0, shrinkage: float = 0.01) -> Floats:
+def whitening(points: Floats, power: float = 1.0, shrinkage: float = 0.01, least: float = 0.0) -> Floats:
     """The symmetric map that evens out the points' variances, wholly at a `power` of 1.
 
-    A `shrinkage` of the median variance is added to each, so that directions with nothing in them stay small.
+    A `shrinkage` of the median variance, or `least`, is added to each, so that empty directions stay small.
     """
     values, axes = principal_axes(points)
     return np.asarray(
-        axes * ((values + shrinkage * np.median(values)) / values.mean() + 1e-4) ** (-power / 2) @ axes.T, np.float32
+        axes
+        * ((values + max(shrinkage * float(np.median(values)), least)) / values.mean() + 1e-4) ** (-power / 2)
+        @ axes.T,
+        np.float32,
     )
 
 

@@ -23,6 +23,7 @@ LABELLED_SHARE = 0.3  # labelled documents together weigh at least this much bes
 MODULARITY_WEIGHT = 1.0  # beside 1 for the fit
 FEW_CLUSTERS = 6  # up to which only the fit counts. There, modularity would cut out single stories
 WITHIN_SHRINKAGE = 0.5
+LEAST_WITHIN = 0.005  # added to each variance at least, or clean clusters would shrink to points and lose their themes
 
 
 class Start(NamedTuple):
@@ -178,4 +179,4 @@ def discriminating(points: Floats, start: Start) -> Floats:
     """The map that shrinks the directions along which documents vary within clusters, as Fisher's discriminant does."""
     members = adding(start.clusters, len(start.parents))
     means = members @ points / np.maximum(members.sum(1), 1)[:, None]
-    return whitening(points - means[start.clusters], 1, WITHIN_SHRINKAGE)
+    return whitening(points - means[start.clusters], 1, WITHIN_SHRINKAGE, LEAST_WITHIN)

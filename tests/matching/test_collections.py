@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 from crosstopic import ClusterMatcher, InputError
 from crosstopic.inference.matching.topics import count_topics
@@ -74,19 +74,20 @@ def test_shuffled_words_and_unrelated_halves_give_no_confidence(documents):
         assert pd.concat([matcher.clusters_, matcher.subclusters_])["confidence"].max() < 0.9
 
 
-def test_a_library_has_levels_whose_sure_parts_are_right(data):
+def test_a_library_has_levels_whose_confidence_tells_right_parts_from_wrong(data):
     table = whole(data, "library-en-de", 0)
     matcher = quick(table)
     assert len(matcher.summary_["counts"]["levels"]) >= 2
-    found, parts = table.assign(cluster=matcher.assignments_["cluster_2"].fillna(-1).astype(int)), matcher.subclusters_
-    assert transfer(found) > 0.35
-    sure = parts[(parts["level"] == 2) & (parts["confidence"] >= 0.9)]
-    assert len(sure) >= 5
-    assert rightly_matched(found)[(sure["language"] == "en").astype(int), sure["cluster"]].mean() >= 0.85
+    found = [table.assign(cluster=matcher.assignments_[f"cluster_{n}"].fillna(-1).astype(int)) for n in (2, 3)]
+    assert transfer(found[0]) > 0.35
+    parts, verdicts = matcher.subclusters_.query("level <= 3"), list(map(rightly_matched, found))
+    right = np.array([verdicts[p.level - 2][int(p.language == "en"), p.cluster] for p in parts.itertuples()])
+    assert abs(parts["confidence"].mean() - right.mean()) < 0.1
+    assert stats.mannwhitneyu(parts["confidence"][right], parts["confidence"][~right], alternative="greater")[1] < 0.01
 
 
 def test_a_group_of_one_language_is_unmatched():
-    table = corpus({"aa": [40, 40, 40, 40, 0], "bb": [40, 40, 40, 0, 40]})
+    table = corpus({"aa": [40, 40, 40, 40, 0], "bb": [40, 40, 40, 0, 40]}, shared=0.2)
     matcher = quick(table)
     parts = table.assign(cluster=matcher.labels_).merge(matcher.clusters_, on=["cluster", "language"])
     alone = parts["category"] >= 3

@@ -48,10 +48,8 @@ def place(rng: np.random.Generator, corpus: Corpus, settings: Settings) -> Place
         some = _graph_sample(rng, seen.languages, seen.known)
         kin = families[seen.languages]
         joined = joining.join(rng, seen.rows(some), points[sample[some]], kin[some], settings.n_clusters)
-        space, points = (
-            space.turned(maps := joined.maps[np.r_[families, 0]]),
-            mapped(points, maps, corpus.languages),
-        )
+        maps = joined.maps[np.r_[families, 0]]
+        space, points = space.turned(maps), mapped(points, maps, corpus.languages)
         support = joined.support[kin, (points[sample] @ unit(joined.directions).T).argmax(1)]
     return Placed(space, points, np.bincount(families)[families] > 1, support, ties)
 
@@ -65,9 +63,8 @@ def find_start(
     others = np.setdiff1d(np.flatnonzero(corpus.counted), nodes := corpus.sample[some])
     known = corpus.collection.known.labels
     first = others[np.unique(known[others], return_index=True)[1]]  # every label needs a document, and every cluster
-    nodes = np.union1d(
-        nodes, np.r_[first[known[first] >= 0], others[: max(2 * (settings.n_clusters or 0) - len(nodes), 0)]]
-    )
+    spare = others[: max(2 * (settings.n_clusters or 0) - len(nodes), 0)]
+    nodes = np.union1d(nodes, np.r_[first[known[first] >= 0], spare])
     labels = corpus.of_row(known)[corpus.rows[nodes]]
     graph = Graph(rng, placed.points[nodes], corpus.languages[nodes], labels)
     start = graph.broad(settings.n_clusters)
@@ -91,20 +88,16 @@ def broad_rules(
     """Each row's first cluster and rule, and rule × cluster. There is a rule for each language and for each cluster."""
     held, languages = corpus.of_row(corpus.collection.known.labels), corpus.of_row(corpus.languages)
     poles = directions(placed.points[nodes], start.clusters, len(start.parents))
-    allowed: Bools
     scores, allowed = points @ poles.T, np.ones((corpus.collection.n_languages, len(start.parents)), bool)
     scores[corpus.rows[nodes], start.clusters] += 2
     if settings.n_clusters:  # each cluster keeps its most typical document, so that none ends empty
         for cluster in np.setdiff1d(np.arange(len(start.parents)), held):
             held[np.where(held < 0, scores[:, cluster], -np.inf).argmax()] = cluster
     elif not settings.process:
-        parts = measure_parts(
-            corpus, placed, corpus.by_document(np.where(held < 0, scores.argmax(1), held)), scores.shape[1]
-        )
+        clusters = corpus.by_document(np.where(held < 0, scores.argmax(1), held))
+        parts = measure_parts(corpus, placed, clusters, scores.shape[1])
         sources, allowed = unmatch(parts, int(held.max()) + 1)
         scores = scores[:, sources]
-    rules, allowed = (
-        np.where(held < 0, languages, len(allowed) + held),
-        np.vstack([allowed, np.eye(scores.shape[1], dtype=bool)]),
-    )
+    rules = np.where(held < 0, languages, len(allowed) + held)
+    allowed = np.vstack([allowed, np.eye(scores.shape[1], dtype=bool)])
     return (scores + BARRED * ~allowed[rules]).argmax(1), rules, allowed
