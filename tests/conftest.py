@@ -53,6 +53,16 @@ def matcher(documents):
     return crosstopic.ClusterMatcher(n_sweeps=40).fit(documents.drop(columns="category"))
 
 
+@pytest.fixture(scope="module")
+def unoptimised(matcher):
+    """For modules that compile more than they run. The shared matcher is fitted first, as users would fit it."""
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
 @pytest.fixture
 def command(monkeypatch, capsys):
     """Runs the command line in this process, and gives its exit status, output and messages."""

@@ -8,10 +8,10 @@ from crosstopic.cli.hosts import joined
 
 with joined(sys.argv[-5], 2, int(sys.argv[-1])):
     import jax, numpy
-    from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, mesh, spread
+    from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, dealt, mesh
 
     total = jax.shard_map(lambda own: jax.lax.psum(own.sum(), AXIS), mesh=mesh(), in_specs=SPLIT, out_specs=WHOLE)
-    assert float(jax.jit(total)(spread(numpy.ones(3, "f")))) == 6
+    assert float(jax.jit(total)(dealt(numpy.ones(6, "f"), SPLIT, AXIS))) == 6
 sys.exit()
 """
 

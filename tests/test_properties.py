@@ -37,11 +37,7 @@ def seeded(n_examples):
     return settings(derandomize=True, deadline=None, database=None, max_examples=n_examples, phases=[Phase.generate])
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _unoptimised():
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
+pytestmark = pytest.mark.usefixtures("unoptimised")
 
 
 def fit_keywords(ids):

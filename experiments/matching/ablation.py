@@ -45,7 +45,7 @@ def _run(options: Namespace, seed: int, corpus: str, number: str, told: bool, me
 
 
 def main() -> None:
-    options = parse(parser(__doc__, draws=2))
+    options = parse(parser(__doc__, draws=1))
     corpora: tuple[Iterable[str], ...] = (
         collections(options.data),
         ten_tasks(options.data),

@@ -73,7 +73,7 @@ def _run(data: Path, seed: int, change: str, task: str) -> Result:
 
 def results(options: Namespace, changes: Iterable[str], tasks: Iterable[str] = BASES) -> pd.DataFrame:
     cases = [{"change": change, "task": task} for change in changes for task in available(options, tasks)]
-    return repeated(options, partial(_run, options.data), cases)
+    return repeated(options, partial(_run, options.data), cases, 1 if options.quick else None)
 
 
 def main() -> None:

@@ -56,7 +56,7 @@ def _levels(run: Any) -> dict[str, Any]:
 
 
 def main() -> None:
-    options = parse(parser(__doc__, draws=3))
+    options = parse(parser(__doc__, draws=1))
     names, run = available(options, collections(options.data)), partial(_run, options)
     methods = installed(["told", "vectors", "encoder", "not told"])
     rows = repeated(options, run, [{"collection": name, "method": method} for method in methods for name in names])

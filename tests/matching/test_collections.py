@@ -14,6 +14,7 @@ from experiments.matching.judging import rightly_matched, transfer
 from experiments.matching.tasks import draw, ten_tasks, whole
 from tests.planted import corpus, f_score, made_up_words, quick
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
 EVEN = {"aa": [40] * 4, "bb": [40] * 4}
 
 

@@ -58,7 +58,7 @@ def test_match_writes_what_the_interface_says(command, table, documents, tmp_pat
         assert tree["warmup_posterior"].sizes["draw"] == 12
         shares = (draws == assignments["cluster"].to_numpy()).mean(["chain", "draw"])
         np.testing.assert_allclose(shares, assignments["probability"], atol=1e-5)
-    assert 0.3 < summary(tmp_path / "out")["diagnostics"]["acceptance"]["documents"] < 1
+    assert 0.3 < summary(tmp_path / "out")["diagnostics"]["acceptance"]["documents"] <= 1
 
 
 def test_the_diagnostics_are_arvizs(matcher, folder):

@@ -11,6 +11,8 @@ from crosstopic.matching.outputs import write_folder
 from crosstopic.matching.scores import match_scores
 from tests.planted import corpus, quick
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 
 @pytest.fixture(scope="module")
 def table():
@@ -57,9 +59,10 @@ def test_new_documents_get_every_level_and_the_report_shows_them(table, folder, 
 
 
 def test_short_documents_move_and_their_probabilities_are_shares_of_the_draws():
-    matcher = quick(corpus({"aa": [60] * 3, "bb": [60] * 3}, length=3), 3, method="gibbs", n_sweeps=20, save_draws=True)
+    matcher = quick(corpus({"aa": [60] * 3, "bb": [60] * 3}, length=2), 3, method="gibbs", n_sweeps=20, save_draws=True)
     draws, placed = matcher.to_arviz().posterior["cluster"].to_numpy(), matcher.labels_ >= 0
     shares = (draws == matcher.labels_).mean((0, 1))[placed]
     np.testing.assert_allclose(shares, matcher.assignments_["probability"][placed], atol=1e-5)
     assert shares.min() < 0.8
     assert matcher.summary_["diagnostics"]["moved_in_a_sweep"] > 0.02
+    assert 0.3 < matcher.summary_["diagnostics"]["acceptance"]["documents"] < 1

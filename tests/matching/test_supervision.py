@@ -13,6 +13,7 @@ from crosstopic.inference.matching import neighbours
 from crosstopic.matching import encoders
 from tests.planted import corpus, f_score, quick
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
 SIZES = {"aa": [40] * 6, "bb": [40] * 6}
 
 
