@@ -12,7 +12,6 @@ from crosstopic.models.views import Views
 from tests.sampler import exact
 from tests.sampler.exact import Target
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 CHAINS = 12_000
 MOVES = {
     "topics": gibbs.sample_topics,
