@@ -17,6 +17,7 @@ MOST_BROAD = 12  # clusters at level 1, if their count is not given
 PRICE = 0.155  # of mean cosine that level 1 must gain for e times as many clusters
 FINE_PRICE = 0.05  # the same for a finer level
 BRANCHING = 3  # a level has so many times the clusters of the one before, at most
+LEAST_GROWTH = 1.5  # and so many at least
 LEAST_FINE = 15  # documents in the mean cluster of a finer level
 MOST_FINE = 250  # clusters in a finer level
 LABELLED_SHARE = 0.3  # labelled documents together weigh at least this much beside the others
@@ -172,7 +173,7 @@ class Graph:
             return None
         start = self.replicates([count], parents)[0][0]
         growth = np.log(len(start.parents) / n_parents)
-        return start if growth > 0 and start.fit - self._fit(parents) > FINE_PRICE * growth else None
+        return start if growth >= np.log(LEAST_GROWTH) and start.fit - self._fit(parents) > FINE_PRICE * growth else None
 
 
 def discriminating(points: Floats, start: Start) -> Floats:
