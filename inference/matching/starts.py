@@ -173,7 +173,8 @@ class Graph:
             return None
         start = self.replicates([count], parents)[0][0]
         growth = np.log(len(start.parents) / n_parents)
-        return start if growth >= np.log(LEAST_GROWTH) and start.fit - self._fit(parents) > FINE_PRICE * growth else None
+        gain = start.fit - self._fit(parents)
+        return start if growth >= np.log(LEAST_GROWTH) and gain > FINE_PRICE * growth else None
 
 
 def discriminating(points: Floats, start: Start) -> Floats:

@@ -88,6 +88,7 @@ def broad_rules(
     """Each row's first cluster and rule, and rule × cluster. There is a rule for each language and for each cluster."""
     held, languages = corpus.of_row(corpus.collection.known.labels), corpus.of_row(corpus.languages)
     poles = directions(placed.points[nodes], start.clusters, len(start.parents))
+    allowed: Bools
     scores, allowed = points @ poles.T, np.ones((corpus.collection.n_languages, len(start.parents)), bool)
     scores[corpus.rows[nodes], start.clusters] += 2
     if settings.n_clusters:  # each cluster keeps its most typical document, so that none ends empty
