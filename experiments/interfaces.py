@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from crosstopic import load
-from crosstopic.tables import batches
+from crosstopic.io.tables import batches
 from experiments.data import sample
 from experiments.keywords.tasks import read
 from experiments.matching.tasks import corpus

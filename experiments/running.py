@@ -10,7 +10,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from crosstopic.inference.chunks import n_cores
+from crosstopic.inference.parallel import n_cores
 from experiments.stages import base_parser, parse
 
 # The experiments of one lane share stages, so they follow one another. Lanes run side by side.

@@ -11,7 +11,7 @@ import jax
 import pandas as pd
 
 from crosstopic.cli import keep_freed_memory
-from crosstopic.writing import staged
+from crosstopic.io.writing import staged
 from experiments.data import sample
 
 

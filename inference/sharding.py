@@ -12,8 +12,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.inference.compiled import round_up
-from crosstopic.inference.ragged import starts_of
+from crosstopic.inference.sparse import starts_of
+from crosstopic.inference.xla import round_up
 
 AXIS = "documents"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
@@ -25,7 +25,7 @@ def mesh() -> Mesh:
     return Mesh(np.array(jax.devices()), (AXIS,))
 
 
-def dealt[T](tree: T, spec: Any, axis: str | None) -> T:
+def shard[T](tree: T, spec: Any, axis: str | None) -> T:
     """Arrays over all devices, from all of each on every host. `spec` may be a tree of them, for the tree's top.
 
     With no axis, they stay as they are.
@@ -39,7 +39,7 @@ def dealt[T](tree: T, spec: Any, axis: str | None) -> T:
 
 
 def local[T](tree: T, axis: str | None) -> T:
-    """Arrays that `dealt` gave every device whole, as ordinary ones on this host."""
+    """Arrays that `shard` gave every device whole, as ordinary ones on this host."""
     return jax.tree.map(lambda array: jnp.asarray(np.asarray(array)), tree) if axis else tree
 
 

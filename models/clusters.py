@@ -134,7 +134,7 @@ def word_distributions(counts: Counts, priors: Priors, word_views: Array, view_s
     return (counts.word_topic_counts + priors.beta[word_views, None]) / totals[word_views]
 
 
-class Corpus(NamedTuple):
+class PlantedCorpus(NamedTuple):
     """A draw from the model, with the truth behind it."""
 
     views: Views
@@ -167,7 +167,7 @@ def sample_corpus(
     gamma: float = 1.0,
     n_clusters: int = 0,
     clusters: Ints | None = None,
-) -> Corpus:
+) -> PlantedCorpus:
     """Ancestral sampling: the generative process of the paper's section 3.
 
     Args:
@@ -192,4 +192,4 @@ def sample_corpus(
     documents, words, topics = np.concatenate(tokens, axis=1)
     counts = sparse.csr_array((np.ones(len(words), np.int32), (documents, words)), (len(lengths), sum(view_sizes)))
     order = np.lexsort((rng.random(len(words)), words, documents))
-    return Corpus(Views(counts, tuple(view_sizes)), clusters, topics[order], theta, np.hstack(phis))
+    return PlantedCorpus(Views(counts, tuple(view_sizes)), clusters, topics[order], theta, np.hstack(phis))

@@ -39,7 +39,7 @@ class Parts(NamedTuple):
     sources: Array
 
 
-class Tokens(NamedTuple):
+class WordCounts(NamedTuple):
     """The words to reconstruct, as (record, word, count) triples. Words are numbered through all views."""
 
     records: Array
@@ -79,13 +79,13 @@ def product_of_experts(prior: Gaussian, experts: Gaussian, records: Array, n_rec
     return Gaussian(weighted / precision, 1 / precision)
 
 
-def divergence(posterior: Gaussian, prior: Gaussian) -> Array:
+def kl_divergence(posterior: Gaussian, prior: Gaussian) -> Array:
     """KL(q ‖ p) for each record, eq. 2."""
     ratio = posterior.variance / prior.variance
     return 0.5 * jnp.sum(ratio - 1 - jnp.log(ratio) + (posterior.mean - prior.mean) ** 2 / prior.variance, -1)
 
 
-def log_likelihood(theta: Array, beta: Array, tokens: Tokens) -> Array:
+def log_likelihood(theta: Array, beta: Array, tokens: WordCounts) -> Array:
     """Σ x log(σ(β) θ), eq. 3, for words × topics probabilities `beta`. It costs nothing for words that are absent."""
     return jnp.sum(tokens.counts * jnp.log(jnp.sum(theta[tokens.records] * beta[tokens.words], -1)))
 

@@ -11,10 +11,10 @@ from crosstopic.models.jmvae import (
     Encoder,
     Gaussian,
     Parts,
-    Tokens,
     TopicDecoder,
-    divergence,
+    WordCounts,
     gathered,
+    kl_divergence,
     log_likelihood,
     own_rows,
     unit,
@@ -107,7 +107,7 @@ class JMVAERNN(nnx.Module):
         sums: Array,
         beta: Array,
         parts: Parts,
-        tokens: Tokens,
+        tokens: WordCounts,
         targets: Targets,
         key: Array | None,
         axis: str | None = None,
@@ -133,9 +133,9 @@ class JMVAERNN(nnx.Module):
         z = posterior.mean
         if key is not None:
             z += jnp.sqrt(posterior.variance) * own_rows(jax.random.normal(key, gathered(z, axis).shape), axis)
-        return jax.nn.softmax(z), divergence(posterior, self.encoder.prior)
+        return jax.nn.softmax(z), kl_divergence(posterior, self.encoder.prior)
 
-    def word_loss(self, theta: Array, beta: Array, tokens: Tokens, key: Array | None) -> Array:
+    def word_loss(self, theta: Array, beta: Array, tokens: WordCounts, key: Array | None) -> Array:
         """The negative of eq. 3. The key is for decoders that have noise of their own."""
         return -log_likelihood(theta, beta, tokens)
 

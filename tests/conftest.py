@@ -2,8 +2,11 @@
 
 import logging
 import os
+import re
+import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +17,7 @@ if "PYTEST_XDIST_WORKER" not in os.environ and "JAX_COMPILATION_CACHE_DIR" not i
     _compiled = tempfile.TemporaryDirectory(prefix="crosstopic-compiled-")
     os.environ["JAX_COMPILATION_CACHE_DIR"] = _compiled.name
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "true"  # optimising code for tiny inputs takes longer than running it
 
 import crosstopic
 from crosstopic import cli
@@ -54,13 +58,13 @@ def matcher(documents):
 
 
 @pytest.fixture(scope="module")
-def unoptimised(matcher):
-    """For modules that compile more than they run. The shared matcher is fitted first, as users would fit it."""
+def optimised():
+    """For modules that run more than they compile."""
     import jax
 
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
     jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture
@@ -79,3 +83,74 @@ def command(monkeypatch, capsys):
         return stopped.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def vocabulary() -> pd.DataFrame:
+    return pd.read_csv(SAMPLE / "vocabulary.csv")
+
+
+@pytest.fixture(scope="session")
+def sample() -> pd.DataFrame:
+    return pd.read_csv(SAMPLE / "records.csv")
+
+
+@pytest.fixture(scope="session")
+def held_out(sample: pd.DataFrame) -> pd.DataFrame:
+    return sample.iloc[::5].reset_index(drop=True)
+
+
+@pytest.fixture(scope="session")
+def training(sample: pd.DataFrame) -> pd.DataFrame:
+    return sample[sample.index % 5 > 0]
+
+
+@pytest.fixture(scope="session")
+def recommender(training: pd.DataFrame, vocabulary: pd.DataFrame) -> crosstopic.KeywordRecommender:
+    return crosstopic.KeywordRecommender(vocabulary=vocabulary).fit(training)
+
+
+@pytest.fixture(scope="session")
+def paper(training: pd.DataFrame) -> crosstopic.KeywordRecommender:
+    return crosstopic.KeywordRecommender(method="paper", n_topics=10, min_records=8).fit(training)
+
+
+@pytest.fixture(scope="session")
+def model_file(recommender: crosstopic.KeywordRecommender, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    path = tmp_path_factory.mktemp("model") / "sample.safetensors"
+    recommender.save(path)
+    return path
+
+
+@pytest.fixture
+def messages(monkeypatch: pytest.MonkeyPatch) -> Iterator[list[str]]:
+    """What the user is told."""
+    told: list[str] = []
+    handler, log = logging.Handler(), logging.getLogger("crosstopic")
+    monkeypatch.setattr(handler, "emit", lambda record: told.append(record.getMessage()))
+    monkeypatch.setattr(log, "handlers", [handler])
+    level = log.level
+    log.setLevel(logging.INFO)
+    yield told
+    log.setLevel(level)
+
+
+KEYWORD_MODEL = Path(__file__).parent / "keywords" / "fixtures" / "version-1.safetensors"
+
+
+@pytest.fixture(scope="session")
+def service(matcher, tmp_path_factory):
+    """The service's address. Its project is `version-1`, and its matcher `sample`."""
+    matcher.save(path := tmp_path_factory.mktemp("served") / "sample.safetensors")
+    command = [sys.executable, "-m", "crosstopic", "serve", KEYWORD_MODEL, path, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            told = []
+            for line in process.stderr:
+                told.append(line)
+                if ready := re.fullmatch(r"Ready at (http://127\.0\.0\.1:\d+/)\n", line):
+                    break
+            assert ready, told
+            yield ready[1]
+        finally:
+            process.kill()

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from crosstopic import InputError, KeywordRecommender, load
-from crosstopic.csv_output import write_csv
 from crosstopic.inference.matching import blocked, gibbs, split_merge, swaps
 from crosstopic.inference.matching.state import init, lay_out, make_priors
+from crosstopic.io.csv_output import write_csv
+from crosstopic.io.formats import read_table
 from crosstopic.models.views import Views
-from crosstopic.reading import read_table
 from tests.planted import corpus, quick
 
 MOVES = {
@@ -37,13 +37,10 @@ def seeded(n_examples):
     return settings(derandomize=True, deadline=None, database=None, max_examples=n_examples, phases=[Phase.generate])
 
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
-
-
 def fit_keywords(ids):
     table = corpus({"aa": [10, 10], "bb": [10, 10]})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("crosstopic.keywords.training._ENOUGH_HELD_OUT", 1)
+        patch.setattr("crosstopic.keywords.pipeline._ENOUGH_HELD_OUT", 1)
         return KeywordRecommender().fit(table.assign(id=ids, keywords="k" + table["category"].astype(str))), table
 
 

@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from crosstopic.writing import staged
+from crosstopic.io.writing import staged
 from experiments.data import debian, keywords, matching, whole
 from experiments.data.sources import DownloadError, Sources
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import crosstopic
-from crosstopic.writing import staged
+from crosstopic.io.writing import staged
 
 NAME = "sample"
 _PER_CATEGORY = 20

@@ -9,7 +9,7 @@ from pathlib import Path
 from re import Match, Pattern
 from urllib.request import Request, urlopen
 
-from crosstopic.writing import staged
+from crosstopic.io.writing import staged
 
 GITHUB_FILE = "https://raw.githubusercontent.com/{name}/{commit}/{path}"
 GITHUB_ARCHIVE = "https://github.com/{name}/archive/{commit}.tar.gz"

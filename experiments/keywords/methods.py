@@ -60,7 +60,7 @@ def _stemmed(records: pd.DataFrame) -> Iterator[str]:
 
     The tokeniser and stemmer here are faster than Annif's, which are NLTK's. Japanese is split as crosstopic splits it.
     """
-    from crosstopic.words import tokenise
+    from crosstopic.text.words import tokenise
 
     columns = [name for name in records.columns if name.startswith(("title", "abstract"))]
     for row in records.to_dict("records"):

@@ -9,10 +9,11 @@ import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from crosstopic.inference.keywords.metrics import coherence, ranking_scores, telling_words
-from crosstopic.inference.keywords.rows import compact, gathering, indicator, lookup
+from crosstopic.inference.keywords.metrics import coherence, ranking_scores, relevant_words
+from crosstopic.inference.sparse import compact, group_matrix, indicator, lookup
 from crosstopic.models.views import Floats, Ints
-from crosstopic.words import stems, stop_words, tokenise
+from crosstopic.text.stems import stems, stop_words
+from crosstopic.text.words import tokenise
 
 FOLDS, TOP_WORDS = 5, 10
 _MOST_SHARE, _NEAREST = 0.8, 50
@@ -50,7 +51,7 @@ class Bagged:
     def top_words(self, language: str, beta: Floats) -> Ints:
         """Topics × `TOP_WORDS`, out of the language's, from words × topics probabilities."""
         own: Ints = np.unique(self.merged(language).indices)
-        return own[telling_words(beta[own] + 1e-12, TOP_WORDS)]
+        return own[relevant_words(beta[own] + 1e-12, TOP_WORDS)]
 
 
 def spelled(counts: sparse.csr_array, names: Any) -> list[list[str]]:
@@ -64,7 +65,7 @@ def _source(texts: pd.Series, language: str, least: int) -> tuple[sparse.csr_arr
     tokenised, listed = tokenise(texts.fillna(""), language), stop_words(language)
     columns, names = pd.factorize(np.array(stems(tokenised.words, language), object))
     content = [word not in listed and any(map(str.isalpha, word)) for word in tokenised.words]
-    counts = compact(tokenised.counts() @ gathering(columns, len(names), content).T)
+    counts = compact(tokenised.counts() @ group_matrix(columns, len(names), content).T)
     records = indicator(counts).sum(0)
     kept = np.flatnonzero((records > least) & (records <= _MOST_SHARE * len(texts)))
     return counts[:, kept], names[kept]
@@ -83,7 +84,7 @@ def preprocess(records: pd.DataFrame, languages: list[str], least: int) -> Bagge
         found[field, language] = _source(texts, language, least)
     words = pd.Index(sorted({word for _, names in found.values() for word in names}))
     sources = {
-        key: compact(own @ gathering(words.get_indexer(names), len(words)).T) for key, (own, names) in found.items()
+        key: compact(own @ group_matrix(words.get_indexer(names), len(words)).T) for key, (own, names) in found.items()
     }
     bagged = Bagged(sources, list(words), keywords)
     return bagged.rows(np.flatnonzero(bagged.merged().sum(1)))
@@ -117,7 +118,9 @@ def _by_nearest(theta: Floats, known: Floats, keywords: sparse.csr_array) -> Flo
     roots, n, blocks = np.sqrt(known, dtype=np.float32), min(_NEAREST, len(known) // 10), []
     for some in np.array_split(np.sqrt(theta, dtype=np.float32), len(theta) // 512 + 1):
         nearest = np.argpartition(-(some @ roots.T), n, axis=1)[:, :n]
-        blocks.append((gathering(np.repeat(np.arange(len(some)), n), len(some)) @ keywords[nearest.ravel()]).toarray())
+        blocks.append(
+            (group_matrix(np.repeat(np.arange(len(some)), n), len(some)) @ keywords[nearest.ravel()]).toarray()
+        )
     return np.vstack(blocks)
 
 

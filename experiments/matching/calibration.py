@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from crosstopic.matching.calibration import Weights, predicted
+from crosstopic.inference.matching.confidence.calibration import Weights, predicted
+from crosstopic.io.writing import staged
 from crosstopic.models.views import Floats
-from crosstopic.writing import staged
 from experiments.matching.judging import rightly_matched
 from experiments.matching.runs import Result, fitted, parser, repeated, truth
 from experiments.matching.tasks import all_tasks, available, collections, documents

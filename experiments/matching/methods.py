@@ -13,10 +13,11 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic import ClusterMatcher
-from crosstopic.inference.keywords.rows import compact
-from crosstopic.matching.scores import match_scores
+from crosstopic.inference.sparse import compact
+from crosstopic.matching.metrics import match_scores
 from crosstopic.models.views import Ints
-from crosstopic.words import stop_words, tokenise
+from crosstopic.text.stems import stop_words
+from crosstopic.text.words import tokenise
 from experiments.matching import encoder
 from experiments.matching.baselines import mix_ks, mmlvm, shared_lda
 from experiments.matching.runs import Result, fit_and_score, kept, repeated

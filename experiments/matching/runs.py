@@ -10,10 +10,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from crosstopic import ClusterMatcher
+from crosstopic.io.documents import Columns
 from crosstopic.matching.documents import document_batches, gather
-from crosstopic.matching.fitting import Fit, fit
-from crosstopic.matching.settings import Settings
-from crosstopic.matching.sources import Columns
+from crosstopic.matching.pipeline import Fit, fit
+from crosstopic.matching.settings import MatcherSettings
 from crosstopic.matching.training import Given, prepare
 from experiments.matching.judging import judged
 from experiments.stages import base_parser, stage
@@ -39,7 +39,7 @@ def truth(table: pd.DataFrame) -> pd.DataFrame:
 
 def fitted(table: pd.DataFrame, seed: int, **parameters: Any) -> Fit:
     """The matcher's fit, with its start and its measurements, but without the tables that describe it."""
-    settings = Settings.of(ClusterMatcher(random_state=seed, **parameters).get_params())
+    settings = MatcherSettings.of(ClusterMatcher(random_state=seed, **parameters).get_params())
     columns = Columns(embedding=parameters.get("embedding_column"))
     corpus = prepare(gather(document_batches(unlabelled(table), columns)), Given(None, None, None), settings)[2]
     with threadpool_limits(1, "blas"):

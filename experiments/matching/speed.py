@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 from crosstopic.inference.matching import gibbs, state
-from crosstopic.models.clusters import Corpus, sample_corpus
+from crosstopic.models.clusters import PlantedCorpus, sample_corpus
 from experiments.matching.methods import installed
 from experiments.matching.tasks import available, whole
 from experiments.processes import CROSSTOPIC, measure
@@ -24,14 +24,14 @@ CHAINS, CLUSTERS, SWEEPS = 8, 10, 10
 SHAPES = (1000, 200, 10), (1000, 200, 30), (20_000, 60, 10), (20_000, 60, 30)  # documents, length, topics
 
 
-def _gibbs(corpus: Corpus, n_topics: int) -> Callable[[], Any]:
+def _gibbs(corpus: PlantedCorpus, n_topics: int) -> Callable[[], Any]:
     rng, tokens = np.random.default_rng(0), state.lay_out(corpus.views)
     priors = state.make_priors(n_topics, 2, CHAINS, beta=0.1, n_clusters=CLUSTERS)
     topics = rng.integers(n_topics, size=(len(corpus.topics), CHAINS))
     current = state.init(tokens, np.tile(corpus.clusters[:, None], CHAINS), topics, priors)
 
     @jax.jit
-    def sweeps(key: jax.Array, start: state.State, tokens: state.Tokens) -> state.State:
+    def sweeps(key: jax.Array, start: state.GibbsState, tokens: state.Tokens) -> state.GibbsState:
         return jax.lax.scan(
             lambda now, key: (gibbs.sweep(key, now, tokens), None), start, jax.random.split(key, SWEEPS)
         )[0]
@@ -43,7 +43,7 @@ def _gibbs(corpus: Corpus, n_topics: int) -> Callable[[], Any]:
     return run
 
 
-def _tomotopy(corpus: Corpus, n_topics: int) -> Callable[[], Any]:
+def _tomotopy(corpus: PlantedCorpus, n_topics: int) -> Callable[[], Any]:
     import tomotopy
 
     model, counts = tomotopy.LDAModel(k=n_topics, alpha=0.1, eta=0.1, seed=0), corpus.views.counts

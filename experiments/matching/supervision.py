@@ -9,7 +9,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from crosstopic import ClusterMatcher
-from crosstopic.words import stems, stop_words, tokenise
+from crosstopic.text.stems import stems, stop_words
+from crosstopic.text.words import tokenise
 from experiments.matching.runs import Result, fit_and_score, parser, repeated
 from experiments.matching.tasks import available, corpus, draw, ten_tasks
 from experiments.stages import parse, save_figure, write_table

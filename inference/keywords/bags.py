@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords.rows import gathering
-from crosstopic.inference.ragged import spans
+from crosstopic.inference.sparse import group_matrix, spans
 from crosstopic.models.views import Ints
 
 FIELDS = ("title", "abstract", "authors")
@@ -67,7 +66,7 @@ class Bags:
     def merged(self, matrix: sparse.csr_array, field_weights: Any = (1, 1, 1)) -> sparse.csr_array:
         """Records × columns from parts × columns."""
         if (weights := tuple(field_weights)) not in self._gatherings:
-            self._gatherings[weights] = gathering(self.records, self.n_records, np.asarray(weights)[self.fields])
+            self._gatherings[weights] = group_matrix(self.records, self.n_records, np.asarray(weights)[self.fields])
         merged = self._gatherings[weights] @ matrix
         merged.sort_indices()
         return merged

@@ -19,7 +19,7 @@ def ranking_scores(hits: Bools, n_right: Ints, k: int) -> dict[str, Floats]:
     }
 
 
-def telling_words(beta: Floats, n: int) -> Ints:
+def relevant_words(beta: Floats, n: int) -> Ints:
     """Topics × n: the best words of one view's words × topics probabilities.
 
     They are ranked by probability over the root of their mean in all topics, so a word that every topic has falls back.

@@ -1,1 +1,1 @@
-"""Inference for the cluster model: starts, collapsed Gibbs chains, and what is read off them."""
+"""What decides a document's cluster: the posterior, by Gibbs chains or EM, from a start in `embedding`."""

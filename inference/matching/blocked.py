@@ -13,9 +13,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from crosstopic.inference.compiled import add, one_kernel, read, stream, uniform, write
 from crosstopic.inference.matching.gibbs import cluster_rows, cluster_streams, count_document, overflows, race
-from crosstopic.inference.matching.state import State, Tokens
+from crosstopic.inference.matching.state import GibbsState, Tokens
+from crosstopic.inference.xla import add, one_kernel, read, stream, uniform, write
 
 
 class _Growing(NamedTuple):
@@ -54,7 +54,7 @@ def log_acceptance(new: Array, old: Array) -> Array:
 
 
 @one_kernel
-def _sample_documents(seeds: tuple[Array, Array, Array], state: State, tokens: Tokens) -> tuple[State, Array]:
+def _sample_documents(seeds: tuple[Array, Array, Array], state: GibbsState, tokens: Tokens) -> tuple[GibbsState, Array]:
     old_topics, old_clusters, priors = state.topics, state.clusters, state.priors
     zeros, no_tokens = jnp.zeros_like(priors.gamma), jnp.zeros(priors.alpha.shape, jnp.int32)
 
@@ -68,7 +68,9 @@ def _sample_documents(seeds: tuple[Array, Array, Array], state: State, tokens: T
         in_topic = (read(counts.by_word, word) + beta) / (read(counts.by_view, view) + beta * size)
         return (in_cluster + counts.by_topic) * in_topic
 
-    def at_document(document: Array, carry: tuple[State, Array, Array, Array]) -> tuple[State, Array, Array, Array]:
+    def at_document(
+        document: Array, carry: tuple[GibbsState, Array, Array, Array]
+    ) -> tuple[GibbsState, Array, Array, Array]:
         state, proposals, start, n_accepted = carry
         length, old, counts = read(tokens.lengths, document), read(old_clusters, document), state.counts
         in_old = cluster_rows(counts.cluster_topic_counts, old) + priors.alpha
@@ -124,7 +126,7 @@ def _sample_documents(seeds: tuple[Array, Array, Array], state: State, tokens: T
     return state, n_accepted
 
 
-def sample_documents(key: Array, state: State, tokens: Tokens) -> State:
+def sample_documents(key: Array, state: GibbsState, tokens: Tokens) -> GibbsState:
     """Draw each document's cluster and topics together, one document after another."""
     keys, chains = jax.random.split(key, 3), state.priors.gamma.shape
     seeds = cluster_streams(keys[0], state, tokens), stream(keys[1], chains), stream(keys[2], chains)

@@ -13,7 +13,7 @@ from crosstopic.inference.matching.blocked import sample_documents
 from crosstopic.inference.matching.gibbs import sweep
 from crosstopic.inference.matching.hyperparameters import Learned, sample_hyperparameters
 from crosstopic.inference.matching.split_merge import split_merge
-from crosstopic.inference.matching.state import State, Tokens, grow
+from crosstopic.inference.matching.state import GibbsState, Tokens, grow
 from crosstopic.inference.matching.swaps import swap_language
 from crosstopic.models.clusters import log_joint
 
@@ -37,10 +37,10 @@ class Draws(NamedTuple):
     alpha: Array
     beta: Array  # sweep × view × chain
     gamma: Array
-    acceptance: Array  # sweep × move × chain, as in `State`
+    acceptance: Array  # sweep × move × chain, as in `GibbsState`
 
 
-def step(key: Array, state: State, tokens: Tokens, moves: Moves) -> State:
+def step(key: Array, state: GibbsState, tokens: Tokens, moves: Moves) -> GibbsState:
     """A sweep, and then the other moves."""
     keys = jax.random.split(key, 3)
     state = (sample_documents if moves.blocked else sweep)(keys[0], state, tokens)
@@ -49,11 +49,13 @@ def step(key: Array, state: State, tokens: Tokens, moves: Moves) -> State:
 
 
 @partial(jax.jit, static_argnames="moves")
-def run_block(seed: int, block: int, state: State, tokens: Tokens, moves: Moves, n_sweeps: int) -> tuple[State, Draws]:
+def run_block(
+    seed: int, block: int, state: GibbsState, tokens: Tokens, moves: Moves, n_sweeps: int
+) -> tuple[GibbsState, Draws]:
     """Up to `BLOCK` sweeps. Draws past `n_sweeps` repeat the last."""
     key = jax.random.fold_in(jax.random.key(seed), block)
 
-    def advance(state: State, index: Array) -> tuple[State, Draws]:
+    def advance(state: GibbsState, index: Array) -> tuple[GibbsState, Draws]:
         state = lax.cond(
             index < n_sweeps, lambda: step(jax.random.fold_in(key, index), state, tokens, moves), lambda: state
         )
@@ -66,10 +68,12 @@ def run_block(seed: int, block: int, state: State, tokens: Tokens, moves: Moves,
     return lax.scan(advance, state, jnp.arange(BLOCK))
 
 
-def run(seed: int, state: State, tokens: Tokens, moves: Moves, n_sweeps: int) -> Iterator[tuple[State, Draws]]:
+def run(
+    seed: int, state: GibbsState, tokens: Tokens, moves: Moves, n_sweeps: int
+) -> Iterator[tuple[GibbsState, Draws]]:
     """The state after each block, and the block's draws as NumPy arrays, until `n_sweeps` or the caller stops.
 
-    A block that runs out of room for clusters is run again with more, so the room is never a cap.
+    A block that runs out of capacity for clusters is run again with more, so the capacity is never a cap.
     """
     for block in count():
         length = min(BLOCK, n_sweeps - block * BLOCK)

@@ -13,9 +13,9 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from crosstopic.inference.compiled import round_up
 from crosstopic.inference.matching.topics import topic_step, view_members
-from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, dealt, mesh
+from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, mesh, shard
+from crosstopic.inference.xla import round_up
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Bools, Floats, Ints, Views
 
@@ -64,7 +64,7 @@ def lay_out(views: Views, points: Floats, rules: Ints) -> Blocks:
         return np.pad(values, spare, constant_values=padding).reshape(n_blocks, size, *values.shape[1:])
 
     blocks = Blocks._make([*map(in_blocks, (words, amounts, points)), in_blocks(rules.astype(np.int32), -1)])
-    return dealt(blocks, SPLIT, AXIS)
+    return shard(blocks, SPLIT, AXIS)
 
 
 def init(
@@ -72,18 +72,18 @@ def init(
 ) -> tuple[Estimates, Constants]:
     """The estimates and the constants, padded, on every device."""
     (n_clusters, n_topics), n_words = start.theta.shape, round_up(sum(views.sizes), 1024)
-    room, topics = round_up(n_clusters), round_up(n_topics)
+    capacity, topics = round_up(n_clusters), round_up(n_topics)
 
     def padded(values: Floats | Array, *shape: int) -> Floats:
         return np.pad(
             np.asarray(values, np.float32), [(0, to - now) for to, now in zip(shape, values.shape, strict=True)]
         )
 
-    shapes = (room, topics), (n_words, topics), (room,), (room, start.sums.shape[1])
+    shapes = (capacity, topics), (n_words, topics), (capacity,), (capacity, start.sums.shape[1])
     estimates = Estimates._make(padded(values, *shape) for values, shape in zip(start, shapes, strict=True))
-    rules, priors = padded(allowed.astype(float), round_up(len(allowed) + 1), room) > 0, np.full(n_topics, alpha)
+    rules, priors = padded(allowed.astype(float), round_up(len(allowed) + 1), capacity) > 0, np.full(n_topics, alpha)
     constants = [rules, view_members(views, n_words), padded(priors, topics), np.float32(beta), np.float32(kappa)]
-    return dealt((estimates, Constants._make(constants)), WHOLE, AXIS)
+    return shard((estimates, Constants._make(constants)), WHOLE, AXIS)
 
 
 def _memberships(estimates: Estimates, log_words: Array, block: Blocks, constants: Constants) -> tuple[Array, Array]:

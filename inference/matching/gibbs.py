@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from crosstopic.inference.compiled import add, one_kernel, read, stream, uniform, write
-from crosstopic.inference.matching.state import State, Tokens
+from crosstopic.inference.matching.state import GibbsState, Tokens
+from crosstopic.inference.xla import add, one_kernel, read, stream, uniform, write
 from crosstopic.models.clusters import Counts, Priors, log_direction_gain, log_rising
 
 
@@ -77,10 +77,10 @@ def count_document(
 
 
 @one_kernel
-def _sample_topics(seeds: Array, state: State, tokens: Tokens) -> State:
+def _sample_topics(seeds: Array, state: GibbsState, tokens: Tokens) -> GibbsState:
     old_topics, priors = state.topics, state.priors
 
-    def in_segment(segment: Array, state: State) -> State:
+    def in_segment(segment: Array, state: GibbsState) -> GibbsState:
         counts = state.counts
         document, view = read(tokens.segment_documents, segment), read(tokens.segment_views, segment)
         cluster, beta = read(state.clusters, document), read(priors.beta, view)
@@ -108,11 +108,13 @@ def _sample_topics(seeds: Array, state: State, tokens: Tokens) -> State:
         return state._replace(topics=topics, document_topic_counts=document_counts, counts=counts)
 
     # New topics go to a second array: XLA copies an array for each token if a loop both reads and writes it.
-    swept: State = lax.fori_loop(0, tokens.n_segments, in_segment, state._replace(topics=jnp.zeros_like(old_topics)))
+    swept: GibbsState = lax.fori_loop(
+        0, tokens.n_segments, in_segment, state._replace(topics=jnp.zeros_like(old_topics))
+    )
     return swept
 
 
-def sample_topics(key: Array, state: State, tokens: Tokens) -> State:
+def sample_topics(key: Array, state: GibbsState, tokens: Tokens) -> GibbsState:
     """Draw each token's topic in turn from eq. 5: lines 4 to 10 of Algorithm 1."""
     n_views, n_topics, _ = state.counts.view_topic_counts.shape
     if n_topics == 1:
@@ -123,16 +125,16 @@ def sample_topics(key: Array, state: State, tokens: Tokens) -> State:
     counts = state.counts._replace(view_topic_counts=state.counts.view_topic_counts.repeat(2, axis=0))
     twinned = state._replace(counts=counts, priors=state.priors._replace(beta=state.priors.beta.repeat(2, axis=0)))
     arguments = lax.optimization_barrier((twinned, tokens._replace(view_sizes=tokens.view_sizes.repeat(2))))
-    swept: State = lax.optimization_barrier(sample_topics(key, *arguments))
+    swept: GibbsState = lax.optimization_barrier(sample_topics(key, *arguments))
     counts = swept.counts._replace(view_topic_counts=swept.counts.view_topic_counts[:1])
     return swept._replace(counts=counts, priors=state.priors)
 
 
 def cluster_weights(cluster_sizes: Array, priors: Priors) -> Array:
     """Eq. 7: D_ℓ for a cluster in use and γ for the first unused one. Under the finite prior, D_ℓ + γ/L."""
-    room = len(cluster_sizes)
-    index = jnp.arange(room)[:, None]
-    process = jnp.where(index == jnp.where(cluster_sizes == 0, index, room).min(0), priors.gamma, cluster_sizes)
+    capacity = len(cluster_sizes)
+    index = jnp.arange(capacity)[:, None]
+    process = jnp.where(index == jnp.where(cluster_sizes == 0, index, capacity).min(0), priors.gamma, cluster_sizes)
     finite = jnp.where(index < priors.n_clusters, cluster_sizes + priors.gamma / jnp.maximum(priors.n_clusters, 1), 0)
     return jnp.where(priors.n_clusters > 0, finite, process)
 
@@ -185,11 +187,11 @@ def log_cluster_odds(log_prior: Array, in_cluster: Array, lengths: Array, topic_
 
 
 @one_kernel
-def _sample_clusters(seeds: Array, state: State, tokens: Tokens) -> State:
+def _sample_clusters(seeds: Array, state: GibbsState, tokens: Tokens) -> GibbsState:
     old_clusters, priors = state.clusters, state.priors
     slots = jnp.arange(len(state.counts.cluster_sizes))[:, None]
 
-    def at_document(document: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+    def at_document(document: Array, carry: tuple[GibbsState, Array]) -> tuple[GibbsState, Array]:
         state, lengths = carry
         old, length = read(old_clusters, document), read(tokens.lengths, document)
         topic_counts = read(state.document_topic_counts, document)
@@ -210,19 +212,19 @@ def _sample_clusters(seeds: Array, state: State, tokens: Tokens) -> State:
     return state
 
 
-def cluster_streams(key: Array, state: State, tokens: Tokens) -> Array:
-    """One stream for each cluster of a window and each chain, which stays the same when the room for clusters grows."""
-    room, n_chains = state.counts.cluster_sizes.shape
-    places = jnp.arange(tokens.choices.allowed.shape[1] if tokens.choices else room)
+def cluster_streams(key: Array, state: GibbsState, tokens: Tokens) -> Array:
+    """One stream for each cluster of a window and each chain, which stays the same when the capacity grows."""
+    capacity, n_chains = state.counts.cluster_sizes.shape
+    places = jnp.arange(tokens.choices.allowed.shape[1] if tokens.choices else capacity)
     return jax.vmap(lambda place: stream(jax.random.fold_in(key, place), (n_chains,)), out_axes=1)(places)
 
 
-def sample_clusters(key: Array, state: State, tokens: Tokens) -> State:
+def sample_clusters(key: Array, state: GibbsState, tokens: Tokens) -> GibbsState:
     """Draw each document's cluster in turn from eq. 6: lines 12 to 19 of Algorithm 1."""
     return _sample_clusters(cluster_streams(key, state, tokens), state, tokens)
 
 
-def sweep(key: Array, state: State, tokens: Tokens) -> State:
+def sweep(key: Array, state: GibbsState, tokens: Tokens) -> GibbsState:
     """One iteration of Algorithm 1: every token's topic, then every document's cluster."""
     topic_key, cluster_key = jax.random.split(key)
     return sample_clusters(cluster_key, sample_topics(topic_key, state, tokens), tokens)

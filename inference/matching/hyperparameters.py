@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from crosstopic.inference.matching.state import State, Tokens
+from crosstopic.inference.matching.state import GibbsState, Tokens
 from crosstopic.models.clusters import Priors, log_cluster_prior, log_topic_likelihood, log_word_likelihood
 
 STEPS = 2
@@ -46,7 +46,7 @@ def metropolis(key: Array, log_likelihood: Callable[[Array], Array], value: Arra
     return value, accepted[1:].mean(0)
 
 
-def sample_hyperparameters(key: Array, state: State, tokens: Tokens, learned: Learned) -> State:
+def sample_hyperparameters(key: Array, state: GibbsState, tokens: Tokens, learned: Learned) -> GibbsState:
     """Update each chain's α (one for all topics), γ and β (one for each view). The counts make them independent."""
     counts, priors = state.counts, state.priors
     if not any(learned):

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from crosstopic.inference.compiled import one_kernel, read, stream, uniform, write
 from crosstopic.inference.matching.gibbs import log_cluster_odds, log_point_odds
-from crosstopic.inference.matching.state import State, Tokens
+from crosstopic.inference.matching.state import GibbsState, Tokens
+from crosstopic.inference.xla import one_kernel, read, stream, uniform, write
 from crosstopic.models.clusters import Counts, Priors, log_cluster_prior, log_point_likelihood, log_topic_likelihood
 
 
@@ -17,7 +17,7 @@ def _halves(sizes: Array, topic_counts: Array, sums: Array | None) -> Counts:
 
 @one_kernel
 def _allocate(
-    seeds: Array, state: State, tokens: Tokens, free: Array, given: Array, halves: Counts
+    seeds: Array, state: GibbsState, tokens: Tokens, free: Array, given: Array, halves: Counts
 ) -> tuple[Counts, Array, Array]:
     """Deal the `free` documents to two halves in turn: at random, or to the half that is `given` as 0 or 1.
 
@@ -56,11 +56,15 @@ def log_split_odds(halves: Counts, priors: Priors, unused: Array) -> Array:
     return odds + jnp.where(priors.n_clusters > 0, jnp.log(unused), 0)
 
 
-def split_merge(key: Array, state: State, tokens: Tokens) -> State:
+def split_merge(key: Array, state: GibbsState, tokens: Tokens) -> GibbsState:
     """Pick two documents in each chain. Propose to split their cluster between them, or to merge their two."""
     counts, priors, keys = state.counts, state.priors, jax.random.split(key, 4)
-    (room, n_chains), n_documents = counts.cluster_sizes.shape, tokens.n_documents
-    chains, slots, documents = jnp.arange(n_chains), jnp.arange(room)[:, None], jnp.arange(len(state.clusters))[:, None]
+    (capacity, n_chains), n_documents = counts.cluster_sizes.shape, tokens.n_documents
+    chains, slots, documents = (
+        jnp.arange(n_chains),
+        jnp.arange(capacity)[:, None],
+        jnp.arange(len(state.clusters))[:, None],
+    )
     first = jax.random.randint(keys[0], (n_chains,), 0, n_documents)
     second = (first + jax.random.randint(keys[1], (n_chains,), 1, n_documents)) % n_documents
     home, other = state.clusters[first, chains], state.clusters[second, chains]

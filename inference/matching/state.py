@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from crosstopic.inference.compiled import round_up
+from crosstopic.inference.xla import round_up
 from crosstopic.models.clusters import Counts, Priors
 from crosstopic.models.views import Bools, Floats, Ints, Views
 
@@ -43,7 +43,7 @@ class Tokens(NamedTuple):
     choices: Choices | None  # None allows all. Split-merge and swaps are for that case alone
 
 
-class State(NamedTuple):
+class GibbsState(NamedTuple):
     """The latent variables of each chain, their counts, and the hyperparameters."""
 
     topics: Array  # token × chain: Z
@@ -51,10 +51,10 @@ class State(NamedTuple):
     document_topic_counts: Array  # document × topic × chain: N_mdk
     counts: Counts
     priors: Priors
-    full: Array  # whether a move has needed more room for clusters than there is, which voids the state
+    full: Array  # whether a move has needed more capacity for clusters than there is, which voids the state
     acceptance: Array  # move × chain: the share of proposals that each of `METROPOLIS_MOVES` last accepted
 
-    def accepted(self, move: str, share: Array) -> "State":
+    def accepted(self, move: str, share: Array) -> "GibbsState":
         return self._replace(acceptance=self.acceptance.at[METROPOLIS_MOVES.index(move)].set(share))
 
 
@@ -122,26 +122,26 @@ def _tally(rows: Ints, topics: Ints, n_rows: int, n_topics: int) -> Ints:
     return np.stack(chains, axis=-1, dtype=np.int32).reshape(n_rows, n_topics, -1)
 
 
-def _sums(points: Array, clusters: Ints, room: int) -> Floats:
+def _sums(points: Array, clusters: Ints, capacity: int) -> Floats:
     """Cluster × dimension × chain."""
     columns = np.asarray(points)[: len(clusters)].T
-    sums = [[np.bincount(chain, column, room) for column in columns] for chain in clusters.T]
+    sums = [[np.bincount(chain, column, capacity) for column in columns] for chain in clusters.T]
     return np.ascontiguousarray(np.transpose(sums), np.float32)
 
 
-def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors, least_room: int = 4) -> State:
+def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors, least_capacity: int = 4) -> GibbsState:
     """The state with these clusters (document × chain) and topics (token × chain)."""
     n_topics = len(priors.alpha)
     reach = int(np.max(np.asarray(tokens.choices.first))) + tokens.choices.allowed.shape[1] if tokens.choices else 0
-    room = round_up(max(int(priors.n_clusters) or 4 * int(clusters.max()) + 8, reach), least_room)
+    capacity = round_up(max(int(priors.n_clusters) or 4 * int(clusters.max()) + 8, reach), least_capacity)
     words, documents = (np.asarray(values)[: len(topics)] for values in (tokens.words, tokens.documents))
     counts = Counts._make(
         [
-            _tally(clusters, np.zeros_like(clusters), room, 1)[:, 0],
-            _tally(clusters[documents], topics, room, n_topics),
+            _tally(clusters, np.zeros_like(clusters), capacity, 1)[:, 0],
+            _tally(clusters[documents], topics, capacity, n_topics),
             _tally(words, topics, len(tokens.word_views), n_topics),
             _tally(np.asarray(tokens.word_views)[words], topics, len(tokens.view_sizes), n_topics),
-            None if tokens.points is None else _sums(tokens.points, clusters, room),
+            None if tokens.points is None else _sums(tokens.points, clusters, capacity),
         ]
     )
     latents = [
@@ -150,12 +150,12 @@ def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors, least_roo
         _tally(documents, topics, len(tokens.lengths), n_topics),
     ]
     acceptance = np.zeros((len(METROPOLIS_MOVES), clusters.shape[1]), np.float32)
-    state: State = jax.device_put(State._make([*latents, counts, priors, np.False_, acceptance]))
+    state: GibbsState = jax.device_put(GibbsState._make([*latents, counts, priors, np.False_, acceptance]))
     return state
 
 
-def grow(state: State) -> State:
-    """The same state with twice the room for clusters."""
+def grow(state: GibbsState) -> GibbsState:
+    """The same state with twice the capacity for clusters."""
 
     def doubled(counts: Array) -> Array:
         return jnp.concatenate([counts, jnp.zeros_like(counts)])

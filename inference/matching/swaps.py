@@ -4,11 +4,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from crosstopic.inference.matching.state import State, Tokens
+from crosstopic.inference.matching.state import GibbsState, Tokens
 from crosstopic.models.clusters import Counts, Priors, log_joint, log_rising
 
 
-def _counts_of(chosen: Array, state: State, tokens: Tokens) -> Counts:
+def _counts_of(chosen: Array, state: GibbsState, tokens: Tokens) -> Counts:
     """The share of the counts that the chosen documents hold."""
     totals, chains = state.counts, jnp.arange(state.clusters.shape[1])
     members = jax.nn.one_hot(state.clusters, len(totals.cluster_sizes), dtype=jnp.int32) * chosen[:, None, None]
@@ -46,12 +46,12 @@ def log_numberings(cluster_sizes: Array, priors: Priors) -> Array:
     return jnp.where(priors.n_clusters > 0, 0, log_rising(len(cluster_sizes) - used + 1, used))
 
 
-def swap_language(key: Array, state: State, tokens: Tokens, n_proposals: int = 16) -> State:
+def swap_language(key: Array, state: GibbsState, tokens: Tokens, n_proposals: int = 16) -> GibbsState:
     """Pick a language, and make Metropolis proposals to renumber its documents' clusters and its tokens' topics.
 
     A document's language is the first view that it fills.
     """
-    priors, (room, n_topics, n_chains) = state.priors, state.counts.cluster_topic_counts.shape
+    priors, (capacity, n_topics, n_chains) = state.priors, state.counts.cluster_topic_counts.shape
     language_key, key = jax.random.split(key)
     languages = tokens.word_views[tokens.words[jnp.cumsum(tokens.lengths) - tokens.lengths]]
     language = languages[jax.random.randint(language_key, (), 0, tokens.n_documents)]
@@ -69,13 +69,13 @@ def swap_language(key: Array, state: State, tokens: Tokens, n_proposals: int = 1
         return joint - log_numberings(counts.cluster_sizes, priors)
 
     def propose(carry: tuple[Array, Array, Array], key: Array) -> tuple[tuple[Array, Array, Array], Array]:
-        keys, limit = jax.random.split(key, 3), jnp.where(priors.n_clusters > 0, priors.n_clusters, room)
+        keys, limit = jax.random.split(key, 3), jnp.where(priors.n_clusters > 0, priors.n_clusters, capacity)
         orders = _transposed(keys[0], carry[0], limit), _transposed(keys[1], carry[1], n_topics)
         density = log_density(orders)
         accepted = jnp.log(jax.random.uniform(keys[2], (n_chains,))) < density - carry[2]
         return jax.tree.map(lambda new, old: jnp.where(accepted, new, old), (*orders, density), carry), accepted
 
-    same = jnp.tile(jnp.arange(room)[:, None], n_chains), jnp.tile(jnp.arange(n_topics)[:, None], n_chains)
+    same = jnp.tile(jnp.arange(capacity)[:, None], n_chains), jnp.tile(jnp.arange(n_topics)[:, None], n_chains)
     (clusters, topics, _), accepted = lax.scan(propose, (*same, log_density(same)), jax.random.split(key, n_proposals))
 
     new_clusters = jnp.take_along_axis(jnp.argsort(clusters, axis=0), state.clusters, axis=0)

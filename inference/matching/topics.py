@@ -4,8 +4,9 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-from crosstopic.inference.compiled import round_up
-from crosstopic.inference.matching.points import adding, unit
+from crosstopic.inference.linalg import unit
+from crosstopic.inference.sparse import group_matrix
+from crosstopic.inference.xla import round_up
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints, Views
 
@@ -58,22 +59,22 @@ def _first_topics(counts: Floats, n_topics: int) -> tuple[Floats, Floats]:
 
 def cluster_words(views: Views, clusters: Ints, n_clusters: int) -> Floats:
     """Word × cluster counts. A document of cluster −1 is left out."""
-    return np.asarray((adding(clusters, n_clusters).astype(np.float32) @ views.counts).T.toarray(), np.float32)
+    return np.asarray((group_matrix(clusters, n_clusters).astype(np.float32) @ views.counts).T.toarray(), np.float32)
 
 
 def fit_topics(views: Views, counts: Floats, n_topics: int, alpha: float = ALPHA, beta: float = BETA) -> Topics:
     """The topics of these word × cluster counts."""
     (n_words, n_clusters), theta, phi = counts.shape, *_first_topics(counts, n_topics)
-    words, room = round_up(n_words, 1024), round_up(max(n_topics, n_clusters + 1))
+    words, capacity = round_up(n_words, 1024), round_up(max(n_topics, n_clusters + 1))
 
     def padded(values: Floats, *shape: int) -> Floats:
         return np.pad(values, [(0, size - now) for size, now in zip(shape, values.shape, strict=True)]).astype("f")
 
     fitted = _settle(
-        jax.device_put(Topics._make([padded(theta, room, room), padded(phi, words, room)])),
-        padded(counts, words, room),
+        jax.device_put(Topics._make([padded(theta, capacity, capacity), padded(phi, words, capacity)])),
+        padded(counts, words, capacity),
         view_members(views, words),
-        padded(np.full(n_topics, alpha), room),
+        padded(np.full(n_topics, alpha), capacity),
         np.float32(beta),
     )
     theta, phi = jax.device_get(fitted)

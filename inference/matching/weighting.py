@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.chunks import in_chunks, on_all_cores
-from crosstopic.inference.matching.points import adding
+from crosstopic.inference.parallel import in_chunks, on_all_cores
+from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Floats, Ints, Views
 
 BURSTINESS = 0.25  # the power of a word's mean count where it occurs. Topical words come in bursts
@@ -27,7 +27,7 @@ def word_weights(counts: sparse.csr_array, rarity: Floats | None = None) -> Floa
 
 def language_shares(counts: sparse.csr_array, languages: Ints, n_languages: int) -> sparse.csr_array:
     """Language × word: the share of the language's documents that have the word."""
-    documents = adding(languages, n_languages) @ (counts > 0).astype(np.float32)
+    documents = group_matrix(languages, n_languages) @ (counts > 0).astype(np.float32)
     return sparse.csr_array(documents / np.maximum(np.bincount(languages, minlength=n_languages), 1)[:, None])
 
 

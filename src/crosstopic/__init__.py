@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from crosstopic.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from crosstopic.keywords.recommender import KeywordRecommender
+    from crosstopic.keywords.estimator import KeywordRecommender
     from crosstopic.loading import load
-    from crosstopic.matching.matcher import ClusterMatcher
+    from crosstopic.matching.estimator import ClusterMatcher
 
 __all__ = ["ClusterMatcher", "InputError", "KeywordRecommender", "ModelError", "load"]
 
 # Imported on first use, so that `--help` needs no JAX, and `crosstopic.models` none of the reading libraries.
-_HOMES = {"ClusterMatcher": "matching.matcher", "KeywordRecommender": "keywords.recommender", "load": "loading"}
+_HOMES = {"ClusterMatcher": "matching.estimator", "KeywordRecommender": "keywords.estimator", "load": "loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import crosstopic
 from crosstopic.errors import ModelError
-from crosstopic.storage import read_model
+from crosstopic.io.model_files import read_model
 
 
 def load(path: str | Path) -> crosstopic.ClusterMatcher | crosstopic.KeywordRecommender:

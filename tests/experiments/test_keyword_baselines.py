@@ -3,7 +3,6 @@
 import shutil
 from dataclasses import replace
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -21,9 +20,7 @@ def split():
     table = corpus({"aa": [40] * 4, "bb": [40] * 4}, shared=0)
     keywords = [[number, number + 4] for number in table["category"]]
     records = table.assign(title=table["text"].str[:89], abstract=table["text"], keywords=keywords)
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield next(folds(preprocess(records, ["aa", "bb"], 2)))
-    jax.config.update("jax_disable_most_optimizations", False)
+    return next(folds(preprocess(records, ["aa", "bb"], 2)))
 
 
 def test_the_preprocessing_is_the_papers():

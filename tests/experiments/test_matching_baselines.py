@@ -11,10 +11,10 @@ from scipy import sparse, stats
 from sklearn.metrics import adjusted_rand_score
 
 from crosstopic import ClusterMatcher
-from crosstopic.inference.keywords.rows import compact
+from crosstopic.inference.sparse import compact
 from experiments.matching.baselines import mix_ks, mmlvm, shared_lda
 from experiments.matching.comparison import paired_p
-from tests.sampler.exact import ALARM, canonical
+from tests.inference.matching.exact import ALARM, canonical
 
 THETA = np.array([[0.9, 0.1, 0, 0], [0.6, 0.4, 0, 0], [0, 0.2, 0.8, 0], [0, 0, 0.1, 0.9]])
 

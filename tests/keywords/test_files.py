@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crosstopic import KeywordRecommender, ModelError, load
-from crosstopic.storage import read_model, write_model
+from crosstopic.io.model_files import read_model, write_model
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -10,11 +10,10 @@ from crosstopic import KeywordRecommender, load
 from tests import hosts
 
 QUICK = """
-import jax, crosstopic.keywords.training as training
-jax.config.update("jax_disable_most_optimizations", True)
+import crosstopic.keywords.pipeline as training
 training._ENOUGH_HELD_OUT = 1
 """
-SHARED = f"{QUICK}import crosstopic.inference.keywords.epochs as e; e.LEAST_SHARED = 0"
+SHARED = f"{QUICK}import crosstopic.inference.keywords.network.epochs as e; e.LEAST_SHARED = 0"
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +29,7 @@ def parts(training, tmp_path_factory):
 @pytest.fixture(scope="module")
 def alone(parts):
     with pytest.MonkeyPatch.context() as patch:  # one fold, as a large collection has
-        patch.setattr("crosstopic.keywords.training._ENOUGH_HELD_OUT", 1)
+        patch.setattr("crosstopic.keywords.pipeline._ENOUGH_HELD_OUT", 1)
         return KeywordRecommender().fit(parts)
 
 

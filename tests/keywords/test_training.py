@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from crosstopic import InputError, KeywordRecommender
-from crosstopic.inference.keywords.loop import Run
+from crosstopic.inference.keywords.early_stopping import Run
 from crosstopic.keywords.checkpoints import Checkpoints
 
 

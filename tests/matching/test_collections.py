@@ -7,14 +7,13 @@ from scipy import sparse, stats
 
 from crosstopic import ClusterMatcher, InputError
 from crosstopic.inference.matching.topics import count_topics
-from crosstopic.matching.scores import match_scores
+from crosstopic.matching.metrics import match_scores
 from crosstopic.models.clusters import sample_corpus
 from experiments.matching.calibration import changed
 from experiments.matching.judging import rightly_matched, transfer
 from experiments.matching.tasks import draw, ten_tasks, whole
 from tests.planted import corpus, f_score, made_up_words, quick
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 EVEN = {"aa": [40] * 4, "bb": [40] * 4}
 
 

@@ -15,8 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from crosstopic import ClusterMatcher, InputError, ModelError, load, storage
-from crosstopic.matching.scores import match_scores
+from crosstopic import ClusterMatcher, InputError, ModelError, load
+from crosstopic.io import model_files
+from crosstopic.matching.metrics import match_scores
 from tests.planted import corpus, quick
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -121,10 +122,12 @@ def test_a_file_that_is_not_a_whole_model_says_which(matcher, tmp_path, monkeypa
     matcher.save(tmp_path / "model")
     (tmp_path / "truncated").write_bytes((tmp_path / "model").read_bytes()[:-100])
     save_file({"weights": np.zeros(3)}, tmp_path / "foreign")
-    saved = storage.read_model(tmp_path / "model")
-    storage.write_model(tmp_path / "misshapen", saved._replace(arrays=saved.arrays | {"phi": saved.arrays["phi"][1:]}))
+    saved = model_files.read_model(tmp_path / "model")
+    model_files.write_model(
+        tmp_path / "misshapen", saved._replace(arrays=saved.arrays | {"phi": saved.arrays["phi"][1:]})
+    )
     with monkeypatch.context() as later:
-        later.setitem(storage.FORMAT_VERSIONS, "matcher", storage.FORMAT_VERSIONS["matcher"] + 1)
+        later.setitem(model_files.FORMAT_VERSIONS, "matcher", model_files.FORMAT_VERSIONS["matcher"] + 1)
         matcher.save(tmp_path / "later")
     messages = {
         "truncated": "truncated",

@@ -7,11 +7,9 @@ import pandas as pd
 import pytest
 
 from crosstopic import load
+from crosstopic.matching.metrics import match_scores
 from crosstopic.matching.outputs import write_folder
-from crosstopic.matching.scores import match_scores
 from tests.planted import corpus, quick
-
-pytestmark = pytest.mark.usefixtures("unoptimised")
 
 
 @pytest.fixture(scope="module")

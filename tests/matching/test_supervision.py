@@ -9,11 +9,10 @@ import pytest
 from scipy import sparse
 
 from crosstopic import ClusterMatcher, InputError, load
-from crosstopic.inference.matching import neighbours
-from crosstopic.matching import encoders
+from crosstopic.inference.matching.embedding import neighbours
+from crosstopic.text import encoders
 from tests.planted import corpus, f_score, quick
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
 SIZES = {"aa": [40] * 6, "bb": [40] * 6}
 
 

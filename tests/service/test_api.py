@@ -13,7 +13,7 @@ from annif_client import AnnifClient
 from openapi_schema_validator import OAS30Validator
 
 from crosstopic import InputError, load
-from crosstopic.service.batching import Batcher
+from crosstopic.service.batching import RequestBatcher
 
 FIXTURES = Path(__file__).parents[1] / "keywords" / "fixtures"
 RECORDS = pd.read_csv(FIXTURES / "records.csv")
@@ -144,7 +144,7 @@ def test_waiting_requests_are_batched_and_a_bad_one_fails_alone():
         return [2 * number for number in numbers]
 
     async def ask(*requests):
-        batcher = Batcher(answer)
+        batcher = RequestBatcher(answer)
         return await asyncio.gather(*map(batcher.ask, requests), return_exceptions=True)
 
     assert asyncio.run(ask([1], [2, 3], [4])) == [[2], [4, 6], [8]]

@@ -9,7 +9,7 @@ from flax import nnx
 from jax import Array
 from jax.scipy.special import digamma
 
-from crosstopic.models.jmvae import Gaussian, Parts, Tokens
+from crosstopic.models.jmvae import Gaussian, Parts, WordCounts
 from crosstopic.models.jmvae_rnn import JMVAERNN, Architecture, Targets
 
 _NODES = 32
@@ -46,7 +46,7 @@ class ProdLDA(JMVAE):
         views = jnp.split(logits, np.cumsum(self.architecture.view_sizes)[:-1], 1)
         return jnp.concatenate([jax.nn.log_softmax(view) for view in views], 1)
 
-    def word_loss(self, theta: Array, beta: Array, tokens: Tokens, key: Array | None) -> Array:
+    def word_loss(self, theta: Array, beta: Array, tokens: WordCounts, key: Array | None) -> Array:
         if key is not None:
             theta *= jax.random.bernoulli(jax.random.fold_in(key, 1), 0.8, theta.shape) / 0.8
         return -tokens.counts @ self._log_probabilities(theta, training=key is not None)[tokens.records, tokens.words]

@@ -6,12 +6,12 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords import network
 from crosstopic.inference.keywords.bags import Bags
-from crosstopic.inference.keywords.epochs import Corpus, Epochs
-from crosstopic.inference.keywords.loop import Row, Run, until_no_gain
-from crosstopic.inference.keywords.predictor import CHUNK
-from crosstopic.inference.keywords.rows import compact, indicator, unit_rows, with_values
+from crosstopic.inference.keywords.early_stopping import Row, Run, early_stopping
+from crosstopic.inference.keywords.network import steps
+from crosstopic.inference.keywords.network.epochs import Epochs, TrainingSet
+from crosstopic.inference.keywords.network.predictor import CHUNK
+from crosstopic.inference.sparse import compact, indicator, unit_rows, with_values
 from crosstopic.keywords.topic_views import KEYWORD_WEIGHT
 from crosstopic.models.views import Floats, Views
 from experiments.keywords.baselines.networks import JMVAE, variant
@@ -48,23 +48,23 @@ def fit(train: Bagged, n_topics: int, seed: int, *, kind: type[JMVAE], joint: bo
     views, n_words = Views.stack([*seen, KEYWORD_WEIGHT * train.keywords]), len(train.words)
     architecture = variant(kind)(n_words + n_keywords, len(columns), views.sizes, n_topics, theta_only=True)
     labels = compact(sparse.csr_array((n_keywords, n_words)))
-    corpus = Corpus(_bags(sources(train), rarity), views, train.keywords, labels, np.arange(n_words), architecture)
+    corpus = TrainingSet(_bags(sources(train), rarity), views, train.keywords, labels, np.arange(n_words), architecture)
 
     held, fitted = np.split(np.random.default_rng(seed).permutation(n_records), [n_records // 5])
-    epochs = Epochs(corpus, fitted, network.Rates(topic_weight=1.0), seed)
+    epochs = Epochs(corpus, fitted, steps.Rates(topic_weight=1.0), seed)
 
-    def epoch(state: network.State, number: int) -> tuple[network.State, Row]:
+    def epoch(state: steps.NetworkState, number: int) -> tuple[steps.NetworkState, Row]:
         state, row = epochs.train(state, number, fitted, lambda *_: None)
         return state, _by_bound(row, "training")
 
-    def validate(state: network.State) -> Row:
+    def validate(state: steps.NetworkState) -> Row:
         return _by_bound(epochs.validate(state, held), "validation")
 
     # The bound is hundreds of nats, of which the words' frequencies alone explain most, so a smaller gain counts.
-    for run in until_no_gain(Run(epochs.start(), []), epoch, validate, epochs.patience._replace(gain=0.001)):  # noqa: B007
+    for run in early_stopping(Run(epochs.start(), []), epoch, validate, epochs.patience._replace(gain=0.001)):  # noqa: B007
         pass
     predictor = epochs.predictor(epochs.catch_up(run.state, held, run.best_epoch, lambda *_: None))
-    model = cast(JMVAE, network.assemble(architecture, predictor.weights))
+    model = cast(JMVAE, steps.assemble(architecture, predictor.weights))
 
     def proportions(records: Bagged) -> Floats:
         bags = _bags(sources(records), rarity)

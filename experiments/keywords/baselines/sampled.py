@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from crosstopic.inference.keywords.rows import entry_rows, with_values
+from crosstopic.inference.sparse import entry_rows, with_values
 from crosstopic.models.views import Floats
 from experiments.keywords.protocol import Bagged, Fitted, spelled
 

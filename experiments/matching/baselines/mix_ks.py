@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from crosstopic.inference.matching.points import one_hot
+from crosstopic.inference.linalg import one_hot
 from crosstopic.models.views import Floats, Ints
 
 _STARTS, _SMOOTHING = 5, 0.1

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.utils.extmath import randomized_svd
 
-from crosstopic.inference.matching.points import one_hot
+from crosstopic.inference.linalg import one_hot
 from crosstopic.models.views import Floats, Ints
 
 A = B = R = GAMMA = 1.0

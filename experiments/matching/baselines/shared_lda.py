@@ -23,7 +23,7 @@ def fixed_point(alpha: Floats, counts: Ints, n_steps: int = 10) -> Floats:
 
 
 @jax.jit
-def _sweeps(key: jax.Array, start: state.State, tokens: state.Tokens) -> state.State:
+def _sweeps(key: jax.Array, start: state.GibbsState, tokens: state.Tokens) -> state.GibbsState:
     keys = jax.random.split(key, _BLOCK)
     return jax.lax.scan(lambda now, key: (gibbs.sample_topics(key, now, tokens), None), start, keys)[0]
 

@@ -39,9 +39,9 @@ def demo(
     from threadpoolctl import threadpool_limits
 
     from crosstopic import ClusterMatcher, KeywordRecommender
+    from crosstopic.io.formats import read_table
+    from crosstopic.matching.metrics import match_scores
     from crosstopic.matching.outputs import check_folder, write_folder
-    from crosstopic.matching.scores import match_scores
-    from crosstopic.reading import read_table
 
     check_folder(output, [])
     records = read_table(_SAMPLE / "records.csv", [("title", "abstract")])

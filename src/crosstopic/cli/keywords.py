@@ -14,7 +14,7 @@ from crosstopic.errors import InputError
 from crosstopic.limits import MOST_TOPICS
 
 if TYPE_CHECKING:
-    from crosstopic.keywords.recommender import KeywordRecommender
+    from crosstopic.keywords.estimator import KeywordRecommender
 
 Model = Annotated[Path, typer.Argument(help="A model from `train`.", metavar="MODEL")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.", metavar="MODEL")]
@@ -26,7 +26,7 @@ class Method(StrEnum):
 
 
 def _load(path: Path) -> KeywordRecommender:
-    from crosstopic.keywords.recommender import KeywordRecommender
+    from crosstopic.keywords.estimator import KeywordRecommender
     from crosstopic.loading import load
 
     model = load(path)
@@ -53,10 +53,10 @@ def train(
 ) -> None:
     """Train the keyword recommender."""
     with hosts.joined(coordinator, n_hosts, host_index) as leads:
+        from crosstopic.io.writing import check_output
         from crosstopic.keywords.checkpoints import clear
-        from crosstopic.keywords.recommender import KeywordRecommender
+        from crosstopic.keywords.estimator import KeywordRecommender
         from crosstopic.progress import log
-        from crosstopic.writing import check_output
 
         check_output(output, [*inputs, *filter(None, [vocabulary])])
         checkpoints = output.with_name(f"{output.name}.checkpoints")
@@ -94,8 +94,8 @@ def suggest(
     """Suggest ranked keywords, as CSV on standard output."""
     if bool(inputs) == (text is not None):
         raise InputError("Give either files of records or --text.")
-    from crosstopic.csv_output import write_csv
-    from crosstopic.keywords.corpora import read_keyword_list
+    from crosstopic.io.annif import read_keyword_list
+    from crosstopic.io.csv_output import write_csv
     from crosstopic.keywords.records import record_batches
 
     excluded = [*(exclude or []), *(read_keyword_list(exclude_file) if exclude_file else [])]
@@ -114,8 +114,8 @@ def update(
     output: Output,
 ) -> None:
     """Give a keyword model a new version of its vocabulary, without training."""
+    from crosstopic.io.writing import check_output
     from crosstopic.progress import log
-    from crosstopic.writing import check_output
 
     check_output(output, [vocabulary])
     recommender = _load(model)

@@ -13,7 +13,7 @@ from crosstopic.cli.terminal import print_table
 from crosstopic.errors import InputError
 
 if TYPE_CHECKING:
-    from crosstopic.matching.matcher import ClusterMatcher
+    from crosstopic.matching.estimator import ClusterMatcher
 
 Model = Annotated[Path, typer.Argument(help="A model from `match`, or its folder.", metavar="MODEL")]
 Inputs = Annotated[list[Path], typer.Argument(help="Tables, or folders of .txt files.", metavar="INPUT...")]
@@ -48,7 +48,7 @@ def with_columns(matcher: ClusterMatcher, text: str | None, language: str | None
 
 def _load(path: Path, text: str | None, language: str | None, name: str | None) -> ClusterMatcher:
     from crosstopic.loading import load
-    from crosstopic.matching.matcher import ClusterMatcher
+    from crosstopic.matching.estimator import ClusterMatcher
 
     model = load(path)
     if not isinstance(model, ClusterMatcher):
@@ -117,7 +117,7 @@ def match(
         _count("--topics", topics, {"auto": "fewest"}),
     )
     with hosts.joined(coordinator, n_hosts, host_index) as leads:
-        from crosstopic.matching.matcher import ClusterMatcher
+        from crosstopic.matching.estimator import ClusterMatcher
         from crosstopic.matching.outputs import CHECKPOINT, check_folder, write_folder
 
         check_folder(output, [*inputs, *filter(None, [links, dictionary])])
@@ -154,7 +154,7 @@ def assign(
     id_column: IdColumn = None,
 ) -> None:
     """Give new documents their clusters, as CSV on standard output."""
-    from crosstopic.csv_output import write_csv
+    from crosstopic.io.csv_output import write_csv
 
     for number, table in enumerate(_load(model, text_column, language_column, id_column).assign(inputs)):
         write_csv(table, sys.stdout, header=not number)
@@ -169,7 +169,7 @@ def nearest(
     id_column: IdColumn = None,
 ) -> None:
     """Find each document's nearest in the other languages, as CSV on standard output."""
-    from crosstopic.csv_output import write_csv
+    from crosstopic.io.csv_output import write_csv
 
     write_csv(_load(model, text_column, language_column, id_column).nearest(inputs, limit), sys.stdout)
 
@@ -183,7 +183,7 @@ def translate(
     id_column: IdColumn = None,
 ) -> None:
     """List likely translations of the documents' words, as CSV on standard output."""
-    from crosstopic.csv_output import write_csv
+    from crosstopic.io.csv_output import write_csv
 
     write_csv(_load(model, text_column, language_column, id_column).translations(inputs, limit), sys.stdout)
 

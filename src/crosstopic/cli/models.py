@@ -23,7 +23,7 @@ def evaluate(
 ) -> None:
     """Score a model against known labels or keywords."""
     from crosstopic.loading import load
-    from crosstopic.matching.matcher import ClusterMatcher
+    from crosstopic.matching.estimator import ClusterMatcher
 
     loaded = load(model)
     if isinstance(loaded, ClusterMatcher):
@@ -52,8 +52,8 @@ def report(
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.", metavar="FILE.html")],
 ) -> None:
     """Write a model's report: one page, which works offline."""
+    from crosstopic.io.writing import check_output, staged
     from crosstopic.loading import load
-    from crosstopic.writing import check_output, staged
 
     check_output(output, [model, model / "model.safetensors"])
     page = load(model).report()

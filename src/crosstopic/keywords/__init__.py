@@ -1,0 +1,1 @@
+"""Keyword recommendation as users meet it. `pipeline.py` has its stages in order."""

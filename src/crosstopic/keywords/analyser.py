@@ -10,31 +10,25 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic.inference.keywords.bags import Bags
-from crosstopic.inference.keywords.label_bags import LabelBags
-from crosstopic.inference.keywords.rows import (
-    compact,
-    gathering,
-    indicator,
-    scale_rows,
-    trimmed,
-    unit_rows,
-    with_values,
-)
+from crosstopic.inference.keywords.reranking.label_bags import LabelBags
+from crosstopic.inference.keywords.top_n import trimmed
 from crosstopic.inference.sharding import all_rows, all_values
+from crosstopic.inference.sparse import compact, group_matrix, indicator, scale_rows, unit_rows, with_values
+from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.lexicon import (
     AUTHORS,
     GRAM_BUCKETS,
+    LanguageTexts,
     Lexicon,
-    Passage,
-    Usage,
+    WordFrequencies,
     character_grams,
     in_order,
-    read_passages,
+    tokenise_by_language,
 )
-from crosstopic.keywords.vocabulary import Vocabulary
 from crosstopic.models.views import Floats
-from crosstopic.words import UNDETERMINED, Tokeniser
+from crosstopic.text.languages import UNDETERMINED
+from crosstopic.text.words import Tokeniser
 
 _MOST_WORDS = 1024  # of one part, by weight, so that a book costs no more than a long abstract
 
@@ -44,7 +38,7 @@ class Source(NamedTuple):
     language: str
 
 
-def _grams(passages: Sequence[Passage]) -> sparse.csr_array:
+def _grams(passages: Sequence[LanguageTexts]) -> sparse.csr_array:
     blocks = [passage.counts @ character_grams(passage.tokenised.words) for passage in passages]
     return in_order(passages, blocks, GRAM_BUCKETS)
 
@@ -85,28 +79,32 @@ class Analyser:
     def fit(
         cls,
         parts: pd.DataFrame,
-        passages: list[Passage],
-        usages: list[Usage],
+        passages: list[LanguageTexts],
+        word_frequencies: list[WordFrequencies],
         vocabulary: Vocabulary,
         tokeniser: Tokeniser | None,
     ) -> tuple[Analyser, Bags]:
-        """The analyser for all hosts' `usages`, and the bags of this host's records, without character n-grams."""
-        sizes = {Source(field, usage.language): n for usage in usages for field, n in enumerate(usage.sizes) if n}
+        """The analyser for all hosts' words, and the bags of this host's records, without character n-grams."""
+        sizes = {
+            Source(field, usage.language): n for usage in word_frequencies for field, n in enumerate(usage.sizes) if n
+        }
         sources = sorted(sizes, key=lambda source: (-sizes[source], source))
         analyser = cls(Lexicon([], np.zeros(0)), vocabulary, sources, np.zeros(0), bool(tokeniser), tokeniser)
-        analyser.lexicon = Lexicon.fit(usages, analyser.labels.passages)
+        analyser.lexicon = Lexicon.fit(word_frequencies, analyser.labels.passages)
         found = analyser.labels.find(passages)
         counts = analyser._counts(passages, found, len(vocabulary.keywords))
         records = parts["record"].to_numpy()
         n_records = records.max(initial=-1) + 1
-        own = np.bincount((gathering(records, n_records) @ counts).indices, minlength=counts.shape[1])
+        own = np.bincount((group_matrix(records, n_records) @ counts).indices, minlength=counts.shape[1])
         frequencies = all_rows(own[None]).sum(0)
         analyser.weights = np.log((sum(all_values(int(n_records))) + 2) / (frequencies + 1)).astype(np.float32)
-        analyser.weights[analyser.lexicon.stop_columns(usages)] = 0
+        analyser.weights[analyser.lexicon.stop_columns(word_frequencies)] = 0
         grams = sparse.csr_array((len(parts), GRAM_BUCKETS), dtype=np.float32)
         return analyser, analyser._bags(parts, n_records, counts, found, grams)
 
-    def _counts(self, passages: list[Passage], found: list[sparse.csr_array], n_keywords: int) -> sparse.csr_array:
+    def _counts(
+        self, passages: list[LanguageTexts], found: list[sparse.csr_array], n_keywords: int
+    ) -> sparse.csr_array:
         labels = (0.5 * found[0] + 0.25 * found[1])[:, :n_keywords]
         return compact(sparse.hstack([self.lexicon.counts(passages), labels], format="csr"))
 
@@ -144,8 +142,8 @@ class Analyser:
             n_records=int(n),
         )
 
-    def analyse(self, parts: pd.DataFrame, n_records: int) -> tuple[Bags, list[Passage]]:
-        passages = read_passages(parts["text"].tolist(), parts["language"].tolist(), self.tokeniser)
+    def analyse(self, parts: pd.DataFrame, n_records: int) -> tuple[Bags, list[LanguageTexts]]:
+        passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), self.tokeniser)
         found = self.labels.find(passages)
         counts = self._counts(passages, found, self.n_keywords)
         return self._bags(parts, n_records, counts, found, _grams(passages)), passages
@@ -155,14 +153,14 @@ class Analyser:
         labels = self.labels
         words = self.lexicon.counts(labels.passages) + 0.3 * self.lexicon.counts(labels.qualifier_passages)
         own = 0.5 * sparse.eye_array(labels.n_keywords, self.n_keywords, format="csr")
-        return self.weigh(compact(sparse.hstack([gathering(labels.keywords, labels.n_keywords) @ words, own])))
+        return self.weigh(compact(sparse.hstack([group_matrix(labels.keywords, labels.n_keywords) @ words, own])))
 
     @cached_property
     def label_bags(self) -> LabelBags:
         labels, lexicon = self.labels, self.lexicon
         weights: Floats = self.weights[: len(lexicon.words)]
 
-        def shares(passages: list[Passage], split: bool) -> sparse.csr_array:
+        def shares(passages: list[LanguageTexts], split: bool) -> sparse.csr_array:
             """Each word's share of its label's weight. Words that the lexicon lacks keep their share, unmatched."""
             blocks = []
             for passage in passages:

@@ -7,9 +7,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from crosstopic.checkpoints import keeps_checkpoints, read_checkpoint, write_checkpoint
 from crosstopic.errors import InputError
-from crosstopic.inference.keywords.loop import Run
+from crosstopic.inference.keywords.early_stopping import Run
+from crosstopic.io.checkpoints import keeps_checkpoints, read_checkpoint, write_checkpoint
 from crosstopic.progress import log
 
 

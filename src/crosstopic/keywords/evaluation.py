@@ -7,11 +7,11 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic.errors import InputError
-from crosstopic.inference.keywords.metrics import coherence, ranking_scores, telling_words
-from crosstopic.inference.keywords.rows import lookup
-from crosstopic.keywords.model import Model
+from crosstopic.inference.keywords.metrics import coherence, ranking_scores, relevant_words
+from crosstopic.inference.sparse import lookup
+from crosstopic.keywords.model import RecommenderModel
+from crosstopic.keywords.pipeline import keyword_matrix
 from crosstopic.keywords.records import Records
-from crosstopic.keywords.training import keyword_matrix
 from crosstopic.models.views import Bools, Floats, Ints
 from crosstopic.progress import counted, log
 
@@ -31,7 +31,7 @@ def _first(hits: Bools, eligible: Bools) -> Bools:
     return np.take_along_axis(hits & eligible, order, 1)
 
 
-def _coherence(model: Model, counts: sparse.csr_array) -> dict[str, float]:
+def _coherence(model: RecommenderModel, counts: sparse.csr_array) -> dict[str, float]:
     """Each language's mean NPMI of its topics' ten top words."""
     offsets, scores = np.cumsum([0, *model.topic_words.sizes]), {}
     for language, view in model.topic_words.shown(model.analyser).items():
@@ -39,7 +39,7 @@ def _coherence(model: Model, counts: sparse.csr_array) -> dict[str, float]:
         words = words[np.diff(words.indptr) > 0]
         if words.shape[0] and words.shape[1] > 1:
             beta = model.predictor.beta[offsets[view] : offsets[view + 1]]
-            scores[language] = float(coherence(words, telling_words(beta, 10)).mean())
+            scores[language] = float(coherence(words, relevant_words(beta, 10)).mean())
     return scores
 
 
@@ -50,7 +50,7 @@ def _likelihood(log_likelihoods: Floats, lengths: Ints) -> dict[str, float | Non
     return {"log_likelihood": mean, "perplexity": float(np.exp(-mean))}
 
 
-def evaluate(model: Model, records: Records) -> dict[str, Any]:
+def evaluate(model: RecommenderModel, records: Records) -> dict[str, Any]:
     """Scores overall, by language, and for frequent and rare keywords. A keyword that the model lacks is missed."""
     if len(labelled := np.flatnonzero([bool(names) for names in records.keywords])) < len(records):
         if len(labelled):

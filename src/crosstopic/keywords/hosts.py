@@ -10,7 +10,7 @@ import pandas as pd
 
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.sharding import all_rows, all_sparse_rows, all_values
-from crosstopic.keywords.lexicon import Usage
+from crosstopic.keywords.lexicon import WordFrequencies
 from crosstopic.keywords.records import Records, parts_table
 from crosstopic.models.views import Ints
 
@@ -53,20 +53,22 @@ def with_texts(records: Records) -> Records:
     return replace(records, parts=records.parts.assign(text=pd.Series(texts, records.parts.index, object)))
 
 
-def all_usages(own: list[Usage]) -> list[Usage]:
+def all_word_frequencies(own: list[WordFrequencies]) -> list[WordFrequencies]:
     """The sum of every host's, with the languages and the words in the order that one host would have."""
     if jax.process_count() == 1:
         return own
     sent = [(*usage[:3], usage.texts.tolist(), usage.sizes.tolist()) for usage in own]
-    received, usages = _joined(sent), []
+    received, word_frequencies = _joined(sent), []
     for language in sorted({usage[0] for usage in received}):
         _, words, stems, texts, sizes = zip(*(usage for usage in received if usage[0] == language), strict=True)
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         columns = np.fromiter(map(numbers.__getitem__, chain(*words)), int)
         totals = np.array([np.bincount(columns, field, len(numbers)) for field in np.hstack(texts)], np.int64)
         stemmed = dict(zip(chain(*words), chain(*stems), strict=True))
-        usages.append(Usage(language, list(stemmed), list(stemmed.values()), totals, np.sum(sizes, 0)))
-    return usages
+        word_frequencies.append(
+            WordFrequencies(language, list(stemmed), list(stemmed.values()), totals, np.sum(sizes, 0))
+        )
+    return word_frequencies
 
 
 def all_bags(own: Bags) -> Bags:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords.rows import compact, gathering
-from crosstopic.keywords.lexicon import AUTHORS, Passage, for_each, in_order, read_passages
-from crosstopic.keywords.vocabulary import Vocabulary
+from crosstopic.inference.sparse import compact, group_matrix
+from crosstopic.io.vocabulary import Vocabulary
+from crosstopic.keywords.lexicon import AUTHORS, LanguageTexts, for_each, in_order, tokenise_by_language
 from crosstopic.models.views import Ints
-from crosstopic.words import UNDETERMINED, Tokenised, Tokeniser, primary_language, stems, tokenise
+from crosstopic.text.languages import UNDETERMINED, primary_language
+from crosstopic.text.stems import stems
+from crosstopic.text.words import Tokenised, Tokeniser, tokenise
 
 _QUALIFIER = re.compile(r"\s+[<(]([^<>()]*)[>)]\s*$")  # "Bank (Möbel)", "Java <Programmiersprache>"
 _ADDRESS = re.compile(r"\w+://|urn:|\w+:[\d-]+X?$")
@@ -46,17 +48,17 @@ class Labels:
         self.starts = np.searchsorted(self.keywords, np.arange(self.n_keywords + 1))
         self._phrases: dict[str, _Phrases] = {}
 
-    def _read(self, texts: list[str]) -> list[Passage]:
-        return read_passages(
+    def _read(self, texts: list[str]) -> list[LanguageTexts]:
+        return tokenise_by_language(
             texts, [self.default_language if name == UNDETERMINED else name for name in self.languages], self.tokeniser
         )
 
     @cached_property
-    def passages(self) -> list[Passage]:
+    def passages(self) -> list[LanguageTexts]:
         return self._read(self.texts)
 
     @cached_property
-    def qualifier_passages(self) -> list[Passage]:
+    def qualifier_passages(self) -> list[LanguageTexts]:
         return self._read(self.qualifiers)
 
     def _trie(self, language: str) -> _Phrases:
@@ -76,11 +78,11 @@ class Labels:
             for name in set(self.languages)
         }
         is_own = np.array([native[name] for name in self.languages], bool)
-        to_keywords = gathering(self.keywords, self.n_keywords).T
-        own, other = (compact(gathering(nodes, n_nodes, kept) @ to_keywords > 0) for kept in (is_own, ~is_own))
+        to_keywords = group_matrix(self.keywords, self.n_keywords).T
+        own, other = (compact(group_matrix(nodes, n_nodes, kept) @ to_keywords > 0) for kept in (is_own, ~is_own))
         return _Phrases(numbers, levels, own, compact(other > own))
 
-    def _occurrences(self, passage: Passage, trie: _Phrases) -> tuple[Ints, Ints]:
+    def _occurrences(self, passage: LanguageTexts, trie: _Phrases) -> tuple[Ints, Ints]:
         """The position and the node of each label's occurrences."""
         tokenised: Tokenised = passage.tokenised
         tokens = np.array([trie.stems.get(stem, -1) for stem in passage.stems], np.int32)[tokenised.tokens]
@@ -100,14 +102,14 @@ class Labels:
             positions, nodes, n_nodes = positions[going_on], nodes[going_on], n_nodes + len(keys)
         return np.concatenate([pair[0] for pair in found]), np.concatenate([pair[1] for pair in found])
 
-    def find(self, passages: Sequence[Passage]) -> list[sparse.csr_array]:
+    def find(self, passages: Sequence[LanguageTexts]) -> list[sparse.csr_array]:
         """Texts × keywords: counts of labels in the text's language, counts of the others, and how early they come."""
         spoken = {passage.language for passage in passages} - {AUTHORS} if self.texts else set()
         if len(self._phrases) >= 32:  # a service may be sent any number of language names
             self._phrases = {name: trie for name, trie in self._phrases.items() if name in spoken}
         self._phrases |= {name: self._trie(name) for name in spoken - self._phrases.keys()}
 
-        def in_passage(passage: Passage) -> list[sparse.csr_array]:
+        def in_passage(passage: LanguageTexts) -> list[sparse.csr_array]:
             if passage.language not in spoken:
                 return [sparse.csr_array((len(passage.rows), self.n_keywords), dtype=np.float32)] * 3
             trie = self._phrases[passage.language]

@@ -7,7 +7,9 @@ import stopwordsiso
 
 from crosstopic.keywords.records import Records
 from crosstopic.models.views import Ints
-from crosstopic.words import UNDETERMINED, stop_words, tokenise
+from crosstopic.text.languages import UNDETERMINED
+from crosstopic.text.stems import stop_words
+from crosstopic.text.words import tokenise
 
 _READ = 600  # characters of each part
 

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.chunks import on_all_cores
 from crosstopic.inference.keywords.bags import FIELDS
-from crosstopic.inference.keywords.rows import compact, gathering, indicator
+from crosstopic.inference.parallel import on_all_cores
+from crosstopic.inference.sparse import compact, group_matrix, indicator
 from crosstopic.models.views import Floats, Ints
-from crosstopic.words import Tokenised, Tokeniser, stems, stop_words, tokenise
+from crosstopic.text.stems import stems, stop_words
+from crosstopic.text.words import Tokenised, Tokeniser, tokenise
 
 AUTHORS = "authors"  # stands where a language would, for names
 GRAM_BUCKETS = 1 << 16
@@ -23,7 +24,7 @@ _WORTH_THREADS = 2000  # texts
 _STOP_SHARE = 0.08  # of a language's texts; a listed stop word that is rarer may be a subject, as "computer" is
 
 
-class Passage(NamedTuple):
+class LanguageTexts(NamedTuple):
     """The texts in one language, split into words. `rows` says where each stood among the texts of all languages."""
 
     language: str
@@ -33,7 +34,7 @@ class Passage(NamedTuple):
     counts: sparse.csr_array
 
 
-class Usage(NamedTuple):
+class WordFrequencies(NamedTuple):
     """How many texts of one language, in each field, have each word. It is all that choosing the words needs."""
 
     language: str
@@ -43,10 +44,10 @@ class Usage(NamedTuple):
     sizes: Ints  # field
 
     @classmethod
-    def of(cls, passage: Passage, fields: Ints) -> Self:
+    def of(cls, passage: LanguageTexts, fields: Ints) -> Self:
         """`fields` has that of each text, in all languages."""
         own = fields[passage.rows]
-        texts = (gathering(own, len(FIELDS)) @ indicator(passage.counts)).toarray().astype(np.int64)
+        texts = (group_matrix(own, len(FIELDS)) @ indicator(passage.counts)).toarray().astype(np.int64)
         return cls(
             passage.language, passage.tokenised.words, passage.stems, texts, np.bincount(own, minlength=len(FIELDS))
         )
@@ -68,26 +69,28 @@ def _mapped[T](function: Callable[[Any], T], items: Sequence[Any], n_texts: int)
     return on_all_cores(function, items) if n_texts >= _WORTH_THREADS else list(map(function, items))
 
 
-def read_passages(texts: Sequence[str], languages: Sequence[str], tokeniser: Tokeniser | None = None) -> list[Passage]:
+def tokenise_by_language(
+    texts: Sequence[str], languages: Sequence[str], tokeniser: Tokeniser | None = None
+) -> list[LanguageTexts]:
     """Tokenise and stem texts, language by language."""
     names = np.array(languages, object)
 
-    def read(language: str) -> Passage:
+    def read(language: str) -> LanguageTexts:
         rows = np.flatnonzero(names == language)
         chosen = [texts[row] for row in rows.tolist()]
         tokenised = _names(chosen) if language == AUTHORS else tokenise(chosen, language, tokeniser)
         stemmed = tokenised.words if language == AUTHORS else stems(tokenised.words, language)
-        return Passage(language, rows, tokenised, stemmed, compact(tokenised.counts()))
+        return LanguageTexts(language, rows, tokenised, stemmed, compact(tokenised.counts()))
 
     return _mapped(read, sorted(set(languages)), 0 if tokeniser else len(texts))  # users' code may not suit threads
 
 
-def for_each[T](function: Callable[[Passage], T], passages: Sequence[Passage]) -> list[T]:
+def for_each[T](function: Callable[[LanguageTexts], T], passages: Sequence[LanguageTexts]) -> list[T]:
     """`map`, on all cores if the passages are large."""
     return _mapped(function, passages, sum(len(passage.rows) for passage in passages))
 
 
-def in_order(passages: Sequence[Passage], blocks: Sequence[sparse.csr_array], width: int) -> sparse.csr_array:
+def in_order(passages: Sequence[LanguageTexts], blocks: Sequence[sparse.csr_array], width: int) -> sparse.csr_array:
     """One matrix for all texts from one for each passage."""
     if not passages:
         return sparse.csr_array((0, width), dtype=np.float32)
@@ -135,10 +138,10 @@ class Lexicon:
         return Lexicon, (self.words, self.frequencies)
 
     @classmethod
-    def fit(cls, usages: Iterable[Usage], labels: Iterable[Passage]) -> Self:
+    def fit(cls, word_frequencies: Iterable[WordFrequencies], labels: Iterable[LanguageTexts]) -> Self:
         frequency: Counter[str] = Counter()
         authors: Counter[str] = Counter()
-        for usage in usages:
+        for usage in word_frequencies:
             counter = authors if usage.language == AUTHORS else frequency
             for stem, n in zip(usage.stems, usage.texts.sum(0).tolist(), strict=True):
                 counter[stem] += n
@@ -174,7 +177,7 @@ class Lexicon:
             best = tuple(filter(None, found))
         return best + tuple(inner for piece in best if len(piece) > 7 for inner in self.pieces(piece))
 
-    def whole(self, passage: Passage) -> sparse.csr_array:
+    def whole(self, passage: LanguageTexts) -> sparse.csr_array:
         """The passage's words × columns, each word as its stem."""
         columns = np.array([self.columns.get(stem, -1) for stem in passage.stems], int)
         starts = np.concatenate([[0], np.cumsum(columns >= 0)])
@@ -182,7 +185,7 @@ class Lexicon:
             sparse.csr_array((np.ones(starts[-1]), columns[columns >= 0], starts), (len(columns), len(self.words)))
         )
 
-    def split(self, passage: Passage) -> sparse.csr_array:
+    def split(self, passage: LanguageTexts) -> sparse.csr_array:
         """The passage's words × columns, each word as its pieces, if it has any."""
         splittable = passage.language != AUTHORS
         pieces = [
@@ -192,15 +195,15 @@ class Lexicon:
         starts = np.cumsum([0, *map(len, pieces)])
         return compact(sparse.csr_array((np.ones(len(columns)), columns, starts), (len(pieces), len(self.words))))
 
-    def counts(self, passages: Sequence[Passage]) -> sparse.csr_array:
+    def counts(self, passages: Sequence[LanguageTexts]) -> sparse.csr_array:
         """Texts × columns. A piece counts half."""
         blocks = for_each(lambda passage: passage.counts @ (self.whole(passage) + 0.5 * self.split(passage)), passages)
         return in_order(passages, blocks, len(self.words))
 
-    def stop_columns(self, usages: Iterable[Usage]) -> list[int]:
+    def stop_columns(self, word_frequencies: Iterable[WordFrequencies]) -> list[int]:
         """The listed stop words that are common."""
         columns = []
-        for language, words, stemmed, texts, sizes in usages:
+        for language, words, stemmed, texts, sizes in word_frequencies:
             common = np.flatnonzero(texts.sum(0) >= _STOP_SHARE * sizes.sum())
             columns += [self.columns[stemmed[word]] for word in common if words[word] in stop_words(language)]
         return columns

@@ -9,23 +9,25 @@ import numpy as np
 from scipy import sparse, special
 
 from crosstopic.errors import InputError
-from crosstopic.inference.chunks import on_all_cores
-from crosstopic.inference.keywords import decoding, scoring
 from crosstopic.inference.keywords.bags import Bags
-from crosstopic.inference.keywords.batches import pad
-from crosstopic.inference.keywords.evidence import Gatherer
-from crosstopic.inference.keywords.memory import Memory
-from crosstopic.inference.keywords.predictor import CHUNK, Encoded, Predictor
-from crosstopic.inference.keywords.rows import compact, lookup
+from crosstopic.inference.keywords.network import decoding
+from crosstopic.inference.keywords.network.batches import pad
+from crosstopic.inference.keywords.network.predictor import CHUNK, Encoded, Predictor
+from crosstopic.inference.keywords.reranking import training
+from crosstopic.inference.keywords.reranking.candidates import CandidateGenerator
+from crosstopic.inference.keywords.reranking.index import Index
+from crosstopic.inference.parallel import on_all_cores
+from crosstopic.inference.sparse import compact, lookup
+from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.languages import with_languages
-from crosstopic.keywords.lexicon import Passage
+from crosstopic.keywords.lexicon import LanguageTexts
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.topic_views import TopicWords
-from crosstopic.keywords.vocabulary import Vocabulary
 from crosstopic.models.keyword_decoder import IMPOSSIBLE
 from crosstopic.models.views import Bools, Floats, Ints
-from crosstopic.words import stop_words, without_variety
+from crosstopic.text.languages import without_variety
+from crosstopic.text.stems import stop_words
 
 _BLOCK = 32 * CHUNK  # records tokenised at once
 _SET_CANDIDATES = 32
@@ -38,7 +40,7 @@ class Block(NamedTuple):
     start: int
     records: Records
     bags: Bags
-    passages: list[Passage]
+    passages: list[LanguageTexts]
 
 
 class Ranking(NamedTuple):
@@ -51,17 +53,17 @@ class Ranking(NamedTuple):
     neighbours: sparse.csr_array | None
 
 
-class Scorer(NamedTuple):
+class FittedReranker(NamedTuple):
     """The default method's second stage. `groups` are the kinds of evidence that it was trained with."""
 
-    memory: Memory
+    memory: Index
     parameters: Any
     statistics: Any
     groups: list[str]
 
 
 @dataclass(frozen=True)
-class Model:
+class RecommenderModel:
     """The fitted parts.
 
     Attributes:
@@ -75,7 +77,7 @@ class Model:
 
     analyser: Analyser
     predictor: Predictor
-    scorer: Scorer | None
+    scorer: FittedReranker | None
     topic_words: TopicWords
     allowed: Bools
     listed: Bools
@@ -89,9 +91,11 @@ class Model:
         return self.analyser.vocabulary
 
     @cached_property
-    def _gatherer(self) -> Gatherer:
+    def _generator(self) -> CandidateGenerator:
         assert self.scorer
-        return Gatherer(self.predictor, self.scorer.memory, self.analyser.label_bags, self.allowed, self.scorer.groups)
+        return CandidateGenerator(
+            self.predictor, self.scorer.memory, self.analyser.label_bags, self.allowed, self.scorer.groups
+        )
 
     @cached_property
     def _typical(self) -> dict[str, frozenset[str]]:
@@ -146,14 +150,14 @@ class Model:
 
     def _weigh(self, bags: Bags, encoded: Encoded) -> tuple[Ints, Floats, sparse.csr_array | None]:
         assert self.scorer
-        keywords, evidence, neighbours = self._gatherer(bags, encoded)
-        scores = special.expit(scoring.log_odds(self.scorer.parameters, self.scorer.statistics, evidence))
+        keywords, evidence, neighbours = self._generator(bags, encoded)
+        scores = special.expit(training.log_odds(self.scorer.parameters, self.scorer.statistics, evidence))
         # The scorer holds a lack of records against a keyword. That is unfair to one that was added after training:
         # where its label is found, it is as likely as the average keyword whose label is found.
         if (added := (keywords >= self.analyser.n_keywords) & evidence.valid).any():
             for place, fields in enumerate([(1, 0, 0), (1, 1, 0)]):
                 found = lookup(bags.merged(bags.labelled, fields), np.arange(len(scores))[:, None], keywords)
-                scores = np.maximum(scores, self._gatherer.precision[keywords, place] * added * (found > 0))
+                scores = np.maximum(scores, self._generator.precision[keywords, place] * added * (found > 0))
         return keywords, scores, neighbours
 
     def _decode(self, encoded: Encoded) -> tuple[Ints, Floats, None]:
@@ -178,7 +182,7 @@ class Model:
         np.put_along_axis(sets, order, chosen[: len(sets)], 1)
         return sets
 
-    def with_vocabulary(self, update: Vocabulary) -> Model:
+    def with_vocabulary(self, update: Vocabulary) -> RecommenderModel:
         """The same training under another vocabulary. Keywords that it drops are retired, and keep their history."""
         old = self.vocabulary
         merged = update.with_keywords(old.keywords)

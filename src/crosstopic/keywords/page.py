@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.inference.keywords.bags import FIELDS
-from crosstopic.inference.keywords.metrics import telling_words
-from crosstopic.keywords.model import Model
+from crosstopic.inference.keywords.metrics import relevant_words
+from crosstopic.keywords.model import RecommenderModel
 from crosstopic.report.pages import Chart, chart, render
 
 _CURVES = {
@@ -29,7 +29,7 @@ def _learning(history: pd.DataFrame) -> list[Chart]:
     return charts
 
 
-def _topics(model: Model) -> list[dict[str, tuple[str, list[str]]]]:
+def _topics(model: RecommenderModel) -> list[dict[str, tuple[str, list[str]]]]:
     """For each topic and source, the source's language and the topic's words."""
     labels = [model.vocabulary.label(keyword, model.analyser.languages[0]) for keyword in model.topic_words.keywords]
     names = [
@@ -38,14 +38,14 @@ def _topics(model: Model) -> list[dict[str, tuple[str, list[str]]]]:
     ]
     blocks = np.split(model.predictor.beta, np.cumsum(model.topic_words.sizes)[:-1])
     views = zip([*names, ("keywords", "")], [*model.topic_words.spellings, labels], blocks, strict=True)
-    best = {name: (words, telling_words(block, 8)) for name, words, block in views if words}
+    best = {name: (words, relevant_words(block, 8)) for name, words, block in views if words}
     return [
         {name: (language, [words[word] for word in top[topic]]) for (name, language), (words, top) in best.items()}
         for topic in range(model.predictor.beta.shape[1])
     ]
 
 
-def keyword_page(model: Model) -> str:
+def keyword_page(model: RecommenderModel) -> str:
     """What `crosstopic report` writes."""
     curve, best, charts = pd.DataFrame(model.held_out["curve"]), None, []
     if len(curve):

@@ -5,13 +5,14 @@ from functools import cache, partial
 
 import numpy as np
 
-from crosstopic.inference.keywords.memory import text_vectors
-from crosstopic.inference.keywords.rows import lookup, row_entries
+from crosstopic.inference.keywords.reranking.index import text_vectors
+from crosstopic.inference.sparse import lookup, row_entries
 from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.lexicon import AUTHORS
-from crosstopic.keywords.model import Block, Model, Ranking
+from crosstopic.keywords.model import Block, Ranking, RecommenderModel
 from crosstopic.models.views import Ints
-from crosstopic.words import stems, tokenise
+from crosstopic.text.stems import stems
+from crosstopic.text.words import tokenise
 
 COLUMNS = ["label_found", "words", "similar_records"]
 _SHOWN = 3
@@ -24,7 +25,7 @@ def _label_stems(labels: Labels, place: int, language: str) -> list[str]:
 class Reasons:
     """Explains the suggestions for one block of records."""
 
-    def __init__(self, model: Model, block: Block) -> None:
+    def __init__(self, model: RecommenderModel, block: Block) -> None:
         self.model, bags = model, block.bags
         self.texts, self.found = text_vectors(bags, 48), bags.merged(bags.labelled)
         self.parts, self._wanted = defaultdict(list), cache(partial(_label_stems, model.analyser.labels))

@@ -12,17 +12,17 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic.errors import InputError
-from crosstopic.headers import column_name
 from crosstopic.inference.keywords.bags import ABSTRACT, FIELDS, TITLE
-from crosstopic.inference.ragged import spans
-from crosstopic.keywords.corpora import REQUIRED, SOURCE_COLUMN, corpus_batches
+from crosstopic.inference.sparse import spans
+from crosstopic.io.annif import REQUIRED, SOURCE_COLUMN, corpus_batches
+from crosstopic.io.headers import column_name
+from crosstopic.io.tables import BATCH, as_frame, cell_text, joined, tidy
+from crosstopic.io.vocabulary import keyword_name
 from crosstopic.keywords.lexicon import AUTHORS
-from crosstopic.keywords.vocabulary import keyword_name
 from crosstopic.limits import check_languages
 from crosstopic.models.views import Bools, Ints
 from crosstopic.parameters import count_matrix, is_matrix
-from crosstopic.tables import BATCH, as_frame, cell_text, joined, tidy
-from crosstopic.words import UNDETERMINED, language_key
+from crosstopic.text.languages import UNDETERMINED, language_key
 
 type Row = tuple[tuple[str, object], dict[str, Any]]  # its file and line, and its cells
 

@@ -8,17 +8,17 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crosstopic.inference.keywords import scoring
 from crosstopic.inference.keywords.bags import FIELDS
-from crosstopic.inference.keywords.evidence import GROUPS, N_FEATURES
-from crosstopic.inference.keywords.memory import Memory
-from crosstopic.inference.keywords.network import Weights, blueprint
-from crosstopic.inference.keywords.predictor import Predictor
+from crosstopic.inference.keywords.network.predictor import Predictor
+from crosstopic.inference.keywords.network.steps import Weights, abstract_state
+from crosstopic.inference.keywords.reranking import training
+from crosstopic.inference.keywords.reranking.candidates import GROUPS, N_FEATURES
+from crosstopic.inference.keywords.reranking.index import Index
+from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.analyser import Analyser, Source
 from crosstopic.keywords.lexicon import Lexicon
-from crosstopic.keywords.model import Model, Scorer
+from crosstopic.keywords.model import FittedReranker, RecommenderModel
 from crosstopic.keywords.topic_views import TopicWords
-from crosstopic.keywords.vocabulary import Vocabulary
 from crosstopic.models.jmvae_rnn import Architecture
 
 type Arrays = dict[str, NDArray[Any]]
@@ -34,7 +34,7 @@ def _tree(name: str, tree: Any) -> Arrays:
     return {f"{name}.{path}": np.asarray(leaf) for path, leaf in flatten_dict(tree, sep=".").items()}
 
 
-def to_arrays(model: Model) -> tuple[dict[str, Any], Arrays]:
+def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
     """The table of vectors is kept in 8 bits with a scale for each row, and similarities in 16."""
     analyser, predictor, vocabulary = model.analyser, model.predictor, model.vocabulary
     details = {
@@ -70,7 +70,7 @@ def to_arrays(model: Model) -> tuple[dict[str, Any], Arrays]:
     if scorer := model.scorer:
         arrays |= _tree("scorer.parameters", scorer.parameters) | _tree("scorer.statistics", scorer.statistics)
         *indexes, arrays["memory.tallies"] = scorer.memory
-        for name, matrix in zip(Memory._fields, indexes, strict=False):
+        for name, matrix in zip(Index._fields, indexes, strict=False):
             arrays |= _sparse(f"memory.{name}", matrix, np.float32 if name in _COUNTED else np.float16)
     return details, arrays
 
@@ -107,21 +107,21 @@ def _within(indices: Any, size: int) -> bool:
     return bool(np.all((np.asarray(indices, int) >= 0) & (np.asarray(indices, int) < size)))
 
 
-def _scorer(read: _Reader, analyser: Analyser, n_records: int, groups: list[str]) -> Scorer:
+def _scorer(read: _Reader, analyser: Analyser, n_records: int, groups: list[str]) -> FittedReranker:
     n_words, n_keywords = len(analyser.weights), analyser.n_keywords
     by_record, by_keyword = (n_words, n_records), (n_words, n_keywords)
     shapes = [(n_records, n_keywords), *[by_record] * 3, *[by_keyword] * 3]
     shapes += [(n_keywords, n_keywords), (len(analyser.languages), n_keywords)]
-    indexes = (read.sparse(f"memory.{name}", shape) for name, shape in zip(Memory._fields, shapes, strict=False))
-    memory = Memory._make([*indexes, read.dense("memory.tallies", (n_keywords, 6))])
+    indexes = (read.sparse(f"memory.{name}", shape) for name, shape in zip(Index._fields, shapes, strict=False))
+    memory = Index._make([*indexes, read.dense("memory.tallies", (n_keywords, 6))])
     _require(set(groups) <= set(GROUPS), "evidence")
-    _, parameters, statistics = scoring.blueprint(N_FEATURES)
-    return Scorer(
+    _, parameters, statistics = training.abstract_state(N_FEATURES)
+    return FittedReranker(
         memory, read.tree("scorer.parameters", parameters), read.tree("scorer.statistics", statistics), groups
     )
 
 
-def from_arrays(details: dict[str, Any], arrays: Arrays) -> Model:
+def from_arrays(details: dict[str, Any], arrays: Arrays) -> RecommenderModel:
     """The inverse of `to_arrays`. Raises ValueError or KeyError where the parts do not fit together."""
     read, words, keywords = _Reader(arrays), details["words"], details["keywords"]
     labels = [[(language, text) for language, text in labels] for labels in details["labels"]]
@@ -148,7 +148,7 @@ def from_arrays(details: dict[str, Any], arrays: Arrays) -> Model:
     _require(_within(embedded, n_words) and architecture.n_rows == n_embedded + n_counted, "embedded_words")
     table = read.dense("table.values", (architecture.n_rows, architecture.width))
     table *= read.dense("table.scales", (architecture.n_rows, 1))
-    shapes = blueprint(architecture)[1]
+    shapes = abstract_state(architecture)[1]
     dense, statistics = (
         read.tree("network.parameters", shapes.dense),
         read.tree("network.statistics", shapes.statistics),
@@ -164,7 +164,7 @@ def from_arrays(details: dict[str, Any], arrays: Arrays) -> Model:
     ids, groups = details["record_ids"], details["evidence"]
     scorer = None if architecture.theta_only else _scorer(read, analyser, len(ids), groups)
     allowed, listed = (read.dense(name, (len(keywords),), bool) for name in ("allowed", "listed"))
-    return Model(
+    return RecommenderModel(
         analyser,
         predictor,
         scorer,

@@ -7,12 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic.inference.keywords.bags import ABSTRACT, TITLE, Bags
-from crosstopic.inference.keywords.metrics import telling_words
-from crosstopic.inference.keywords.rows import compact, gathering, indicator
+from crosstopic.inference.keywords.metrics import relevant_words
+from crosstopic.inference.sparse import compact, group_matrix, indicator
 from crosstopic.keywords.analyser import Analyser
-from crosstopic.keywords.lexicon import Passage, Usage
+from crosstopic.keywords.lexicon import LanguageTexts, WordFrequencies
 from crosstopic.models.views import Floats, Views
-from crosstopic.words import stop_words
+from crosstopic.text.stems import stop_words
 
 _MOST_WORDS = {TITLE: 2000, ABSTRACT: 5000}
 _MOST_AUTHORS, _MOST_KEYWORDS = 500, 4000
@@ -32,11 +32,11 @@ class TopicWords(NamedTuple):
         return *map(len, self.columns), len(self.keywords)
 
     @classmethod
-    def fit(cls, analyser: Analyser, usages: list[Usage], keywords: sparse.csr_array) -> TopicWords:
+    def fit(cls, analyser: Analyser, word_frequencies: list[WordFrequencies], keywords: sparse.csr_array) -> TopicWords:
         """Each source's commonest words, without stop words, numbers, and words in over half of its texts."""
         columns, spellings = [], []
         for field, language in analyser.sources:
-            usage = next(usage for usage in usages if usage.language == language)
+            usage = next(usage for usage in word_frequencies if usage.language == language)
             texts, size = usage.texts[field], usage.sizes[field]
             least, most = (1, np.inf) if size < 50 else (2, size / 2)
             listed, met, chosen = stop_words(language), set[int](), dict[int, str]()
@@ -56,7 +56,7 @@ class TopicWords(NamedTuple):
         commonest = np.argsort(-records, kind="stable")[: min(_MOST_KEYWORDS, np.count_nonzero(records))]
         return cls(columns, spellings, commonest.tolist())
 
-    def views(self, analyser: Analyser, bags: Bags, passages: list[Passage], keywords: sparse.csr_array) -> Views:
+    def views(self, analyser: Analyser, bags: Bags, passages: list[LanguageTexts], keywords: sparse.csr_array) -> Views:
         """Records × the words of all views. A word counts once in a part."""
         stems = {passage.language: (passage, analyser.lexicon.whole(passage)) for passage in passages}
         blocks = []
@@ -66,7 +66,7 @@ class TopicWords(NamedTuple):
                 continue
             passage, whole = stems[language]
             own = (bags.sources[passage.rows] == number) & (bags.fields[passage.rows] == field)
-            counts = gathering(bags.records[passage.rows], bags.n_records, own) @ passage.counts
+            counts = group_matrix(bags.records[passage.rows], bags.n_records, own) @ passage.counts
             blocks.append(indicator(compact(counts @ whole[:, columns])))
         return Views.stack([*blocks, KEYWORD_WEIGHT * keywords[:, self.keywords]])
 
@@ -83,7 +83,7 @@ class TopicWords(NamedTuple):
         offsets, rows = np.cumsum([0, *self.sizes]), []
         for language, view in self.shown(analyser).items():
             probabilities = beta[offsets[view] : offsets[view + 1]]
-            for (topic, place), word in np.ndenumerate(telling_words(probabilities, _SHOWN)):
+            for (topic, place), word in np.ndenumerate(relevant_words(probabilities, _SHOWN)):
                 rows.append((topic, language, place + 1, self.spellings[view][word], float(probabilities[word, topic])))
         table = pd.DataFrame(rows, columns=["topic", "language", "rank", "word", "probability"])
         return table.sort_values("topic", kind="stable", ignore_index=True)

@@ -1,1 +1,1 @@
-"""Cluster matching as users meet it: documents, views, the estimator and its tables."""
+"""Cluster matching as users meet it. `pipeline.py` has its stages in order."""

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crosstopic.inference.matching.points import one_hot
+from crosstopic.inference.linalg import one_hot
 from crosstopic.matching.documents import Documents, word_hashes
 from crosstopic.models.views import Bools, Ints
-from crosstopic.words import Tokenised
+from crosstopic.text.words import Tokenised
 
 PASSAGE = 8  # this many tokens in a row, found in many documents, are boilerplate
 

@@ -14,13 +14,14 @@ from joblib import Parallel, delayed
 from scipy import sparse
 
 from crosstopic.errors import InputError
-from crosstopic.inference.ragged import spans
+from crosstopic.inference.sparse import spans
+from crosstopic.io.documents import Columns, place, refuse, source_rows
 from crosstopic.limits import LARGEST_COUNT, check_languages
-from crosstopic.matching.encoders import encode
-from crosstopic.matching.sources import Columns, place, refuse, source_rows
 from crosstopic.models.views import Floats, Ints
 from crosstopic.parameters import are_counts, count_matrix, is_matrix
-from crosstopic.words import UNDETERMINED, Tokenised, Tokeniser, concatenate, spell_languages, tokenise
+from crosstopic.text.encoders import encode
+from crosstopic.text.languages import UNDETERMINED, spell_languages
+from crosstopic.text.words import Tokenised, Tokeniser, concatenate, tokenise
 
 EXCERPTS = 1500  # documents of each language whose beginnings are kept, for the report
 EXCERPT_LENGTH = 240
@@ -192,7 +193,7 @@ def document_batches(
     tokeniser: Tokeniser | None = None,
     encoder: str | None = None,
 ) -> Iterator[Documents]:
-    """Parts for `gather`, from files, a table, texts or a count matrix, or from a dict of those by language.
+    """Batches for `gather`, from files, a table, texts or a count matrix, or from a dict of those by language.
 
     A large input is tokenised on all cores. `known` are a fitted model's languages.
     """

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from crosstopic.inference.linalg import unit
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.placing import log_likelihoods
-from crosstopic.inference.matching.points import unit
+from crosstopic.inference.matching.confidence.calibration import MATCHED
+from crosstopic.inference.matching.prediction import log_likelihoods
 from crosstopic.inference.matching.weighting import weigh
-from crosstopic.matching.calibration import MATCHED
+from crosstopic.io.model_files import Saved
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Bools, Floats, Views
-from crosstopic.storage import Saved
 
 # What those models were fitted with.
 _COUNTS_FOR_ONE, _EMBEDDING_WEIGHT, _SCORER_WEIGHT, _TOPICS_WEIGHT = 12, 0.25, 1.7, 0.1
@@ -54,7 +54,7 @@ class Quantiser(NamedTuple):
         return collection._replace(views=views, shared_names=(*collection.shared_names, "embedding"))
 
 
-class Scorer(NamedTuple):
+class LinearScorer(NamedTuple):
     """Each list has one array for each language. A language that was too small to be clustered has empty ones."""
 
     weights: list[Floats]  # word

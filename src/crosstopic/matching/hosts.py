@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
-from crosstopic.inference.ragged import starts_of
 from crosstopic.inference.sharding import exchange
+from crosstopic.inference.sparse import starts_of
+from crosstopic.io.model_files import pack, unpack
 from crosstopic.matching.documents import Documents, gather
 from crosstopic.models.views import Bools, Ints
-from crosstopic.storage import pack, unpack
-from crosstopic.words import Tokenised
+from crosstopic.text.words import Tokenised
 
 
 def _message(documents: Documents, rows: Ints) -> bytes:

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from crosstopic.matching.cleaning import Bags
 from crosstopic.models.views import Ints
-from crosstopic.words import stems, stop_words
+from crosstopic.text.stems import stems, stop_words
 
 # How words become columns. "roots": the default for text. "words": the paper's way. "items": as they are.
 # "tokens": the user's own, which are pruned but not stemmed.
@@ -31,7 +31,7 @@ _NO_VOWELS = str.maketrans("", "", "aeiouh")
 _DIGIT = re.compile(r"[\d_]")
 
 
-class Vocabulary(NamedTuple):
+class ViewWords(NamedTuple):
     """One view's columns."""
 
     keys: list[str]
@@ -67,7 +67,7 @@ class _Part(NamedTuple):
     words: list[str]
 
 
-def _census(parts: Sequence[_Part], keys: Sequence[Keys]) -> tuple[Vocabulary, Ints, Ints]:
+def _census(parts: Sequence[_Part], keys: Sequence[Keys]) -> tuple[ViewWords, Ints, Ints]:
     """Every key with its commonest spelling, the documents that have it in each part, and its tokens in all."""
     columns = sorted({key for some in keys for key in chain.from_iterable(some)})
     mappings = list(map(partial(_mapping, columns=_numbered(columns)), keys))
@@ -77,11 +77,11 @@ def _census(parts: Sequence[_Part], keys: Sequence[Keys]) -> tuple[Vocabulary, I
     order = np.argsort(uses.data, kind="stable")
     commonest[uses.col[order]] = uses.row[order]
     frequencies = np.array([np.bincount(some.indices, minlength=len(columns)) for some in counts])
-    return Vocabulary(columns, [spellings[row] for row in commonest]), frequencies, uses.sum(0)
+    return ViewWords(columns, [spellings[row] for row in commonest]), frequencies, uses.sum(0)
 
 
-def _some(vocabulary: Vocabulary, columns: Ints) -> Vocabulary:
-    return Vocabulary._make([values[column] for column in np.sort(columns)] for values in vocabulary)
+def _some(vocabulary: ViewWords, columns: Ints) -> ViewWords:
+    return ViewWords._make([values[column] for column in np.sort(columns)] for values in vocabulary)
 
 
 @dataclass
@@ -95,8 +95,8 @@ class Lexicon:
     """
 
     analysis: Analysis
-    own: dict[str, Vocabulary] = field(default_factory=dict)
-    shared: dict[str, Vocabulary] = field(default_factory=dict)
+    own: dict[str, ViewWords] = field(default_factory=dict)
+    shared: dict[str, ViewWords] = field(default_factory=dict)
     entries: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     @cached_property
@@ -146,7 +146,7 @@ class Lexicon:
         keys: Callable[[str], Sequence[str]] = cognate_keys if view == "cognates" else lambda word: (word,)
         return list(map(keys, words))
 
-    def _own_vocabulary(self, part: _Part) -> Vocabulary:
+    def _own_vocabulary(self, part: _Part) -> ViewWords:
         vocabulary, (frequencies,), totals = _census([part], [self.own_keys(part.words, part.language)])
         if self.analysis == "items":
             return vocabulary
@@ -158,7 +158,7 @@ class Lexicon:
         stopped = min(np.sum(frequencies > max(len(part.rows) / 2, 10)), len(ranked) // 10)
         return _some(vocabulary, ranked[stopped : stopped + MOST_WORDS])
 
-    def _shared_vocabulary(self, view: str, parts: Sequence[_Part]) -> Vocabulary:
+    def _shared_vocabulary(self, view: str, parts: Sequence[_Part]) -> ViewWords:
         vocabulary, frequencies, _ = _census(parts, [self._shared_keys(view, p.words, p.language) for p in parts])
         shares = frequencies / np.array([len(part.rows) for part in parts])[:, None]
         telling = (frequencies > 0) & ((shares <= 0.6) | (frequencies <= 10))

@@ -9,12 +9,12 @@ from scipy.special import logsumexp, softmax
 
 from crosstopic.errors import InputError
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.placing import Mixture, log_likelihoods
+from crosstopic.inference.matching.prediction import Mixture, log_likelihoods
 from crosstopic.inference.matching.weighting import damped
 from crosstopic.matching.diagnostics import Trace
 from crosstopic.matching.documents import Documents
-from crosstopic.matching.format1 import Quantiser, Scorer
-from crosstopic.matching.vectorising import Vectoriser
+from crosstopic.matching.format1 import LinearScorer, Quantiser
+from crosstopic.matching.vectoriser import Vectoriser
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints
 
@@ -27,7 +27,7 @@ def level_columns(finer: list[Ints]) -> dict[str, Ints]:
     return {f"cluster_{level}": clusters for level, clusters in enumerate(finer, 2)}
 
 
-class Placement(NamedTuple):
+class Prediction(NamedTuple):
     """Where documents belong."""
 
     points: Floats  # document × dimension
@@ -37,7 +37,7 @@ class Placement(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class MatcherModel:
     """Clusters are numbered largest first.
 
     Attributes:
@@ -66,7 +66,7 @@ class Model:
     views: list[str]
     trace: Trace
     summary: dict[str, Any]
-    scorer: Scorer | None = None
+    scorer: LinearScorer | None = None
     quantiser: Quantiser | None = None
 
     @property
@@ -87,7 +87,7 @@ class Model:
             )
         return self.quantiser.extended(collection) if self.quantiser else collection
 
-    def place(self, collection: Collection) -> Placement:
+    def place(self, collection: Collection) -> Prediction:
         views, analysis = collection.views.select(collection.modelled), self.vectoriser.lexicon.analysis
         views = views if self.summary["method"] == "paper" else damped(views, text=analysis != "items")
         if self.mixture:
@@ -100,7 +100,7 @@ class Model:
         placed = collection.filled(PLACING) | (collection.vectors.any(1) & points.any(1))
         clusters = np.where(placed, scores.argmax(1), -1)
         finer = self.mixture.finer(points, clusters) if self.mixture else []
-        return Placement(points, softmax(scores.astype(float), axis=1) * placed[:, None], clusters, finer)
+        return Prediction(points, softmax(scores.astype(float), axis=1) * placed[:, None], clusters, finer)
 
     def log_likelihood(self, collection: Collection) -> float | None:
         """For each token of the documents' own views, under the mixture of all clusters. None if there is none."""

@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from crosstopic.csv_output import write_csv
+from crosstopic.io.csv_output import write_csv
+from crosstopic.io.writing import check_output, staged_together
 from crosstopic.matching.diagnostics import as_tree
-from crosstopic.matching.matcher import ClusterMatcher
+from crosstopic.matching.estimator import ClusterMatcher
 from crosstopic.progress import log
-from crosstopic.writing import check_output, staged_together
 
 CHECKPOINT = ".checkpoint"
 _TABLES = ("assignments", "clusters", "subclusters", "topics", "tree")

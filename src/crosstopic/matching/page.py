@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crosstopic.matching.model import Model
+from crosstopic.matching.model import MatcherModel
 from crosstopic.report.pages import Chart, chart, listed, render, topic_rows
 
 SURE = 0.9
@@ -36,7 +36,7 @@ def _flow(parts: pd.DataFrame) -> dict[str, Any]:
     return nodes | {"bands": bands.itertuples(), "rows": max(len(languages), len(clusters), 3)}
 
 
-def _charts(model: Model) -> list[Chart]:
+def _charts(model: MatcherModel) -> list[Chart]:
     charts: list[Chart] = []
     for name, title in _CHARTED.items():
         if name in model.trace and (np.ptp(values := model.trace[name][:8]) > 0 or not charts):
@@ -70,7 +70,7 @@ def _subtrees(subclusters: pd.DataFrame) -> dict[tuple[int, int], list[dict[str,
     return children
 
 
-def cluster_page(model: Model) -> str:
+def cluster_page(model: MatcherModel) -> str:
     """report.html."""
     parts, examples = model.clusters.head(_MOST_CELLS), model.examples
     typical = examples.sort_values("probability", ascending=False, kind="stable").groupby(["cluster", "language"])

@@ -7,13 +7,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from crosstopic.errors import InputError
-from crosstopic.inference.compiled import round_up
+from crosstopic.inference.linalg import one_hot
 from crosstopic.inference.matching import chains
 from crosstopic.inference.matching.hyperparameters import Learned
-from crosstopic.inference.matching.points import one_hot
 from crosstopic.inference.matching.state import (
     METROPOLIS_MOVES,
-    State,
+    GibbsState,
     Tokens,
     init,
     lay_out,
@@ -21,10 +20,11 @@ from crosstopic.inference.matching.state import (
     token_documents,
 )
 from crosstopic.inference.matching.topics import cluster_words, draw_topics, fit_topics
+from crosstopic.inference.xla import round_up
 from crosstopic.matching import posterior
 from crosstopic.matching.diagnostics import Trace, diagnose, kept, summarise, verdict
 from crosstopic.matching.posterior import Posterior, Problem
-from crosstopic.matching.settings import Settings
+from crosstopic.matching.settings import MatcherSettings
 from crosstopic.models.clusters import topic_proportions, word_distributions
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints, Views
@@ -47,15 +47,15 @@ def _within_budget(work: float, factor: int = 1) -> int:
 
 def _run(
     rng: np.random.Generator,
-    state: State,
+    state: GibbsState,
     tokens: Tokens,
     moves: chains.Moves,
     names: Sequence[str],
     languages: Ints,
     budget: int,
-    settings: Settings,
+    settings: MatcherSettings,
     report: Report,
-) -> tuple[State, Posterior]:
+) -> tuple[GibbsState, Posterior]:
     """The last state, and the posterior in which a row's cluster is its commonest in the second half of the draws."""
     most, next_check = settings.n_sweeps or budget, LEAST_SWEEPS
     blocks: list[Trace] = []
@@ -106,12 +106,12 @@ def aligned(draws: Ints, clusters: Ints) -> Ints:
     return np.apply_along_axis(renumbered, -1, draws)
 
 
-def _check_size(views: Views, settings: Settings) -> None:
+def _check_size(views: Views, settings: MatcherSettings) -> None:
     if views.counts.sum(dtype=np.int64) * settings.n_chains > MOST_DRAWN:
         raise InputError("The chains would hold over a billion topics. Use fewer chains, or the method variational.")
 
 
-def sample(rng: np.random.Generator, problem: Problem, settings: Settings, report: Report) -> Posterior:
+def sample(rng: np.random.Generator, problem: Problem, settings: MatcherSettings, report: Report) -> Posterior:
     """Blocked Gibbs chains from the problem's start."""
     views, n_clusters, n_chains = problem.views, problem.allowed.shape[1], settings.n_chains
     _check_size(views, settings)
@@ -142,7 +142,12 @@ def sample(rng: np.random.Generator, problem: Problem, settings: Settings, repor
 
 
 def sample_as_printed(
-    rng: np.random.Generator, views: Views, names: Sequence[str], languages: Ints, settings: Settings, report: Report
+    rng: np.random.Generator,
+    views: Views,
+    names: Sequence[str],
+    languages: Ints,
+    settings: MatcherSettings,
+    report: Report,
 ) -> Posterior:
     """Algorithm 1, from random topics and one cluster, or from random clusters if their number is given."""
     _check_size(views, settings)
@@ -160,7 +165,7 @@ def sample_as_printed(
     )
 
 
-def _point_estimates(state: State, tokens: Tokens, clusters: Ints, chain: np.intp) -> Topics:
+def _point_estimates(state: GibbsState, tokens: Tokens, clusters: Ints, chain: np.intp) -> Topics:
     """Eqs. 9 and 10 from one chain's topics, for these clusters."""
     state, tokens = jax.device_get((state, tokens))
     by_cluster = one_hot(clusters, int(clusters.max()) + 1).T @ state.document_topic_counts[: len(clusters), :, chain]

@@ -10,16 +10,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import is_valid_linkage
 
-from crosstopic.inference.matching.placing import Level, Mixture
-from crosstopic.inference.matching.space import Pretrained, Space
-from crosstopic.matching.format1 import Quantiser, Scorer, migrated
-from crosstopic.matching.lexicon import Lexicon, Vocabulary
-from crosstopic.matching.model import Model
-from crosstopic.matching.vectorising import Vectoriser
+from crosstopic.inference.matching.embedding.space import Pretrained, Space
+from crosstopic.inference.matching.prediction import Level, Mixture
+from crosstopic.io.model_files import Saved
+from crosstopic.matching.format1 import LinearScorer, Quantiser, migrated
+from crosstopic.matching.lexicon import Lexicon, ViewWords
+from crosstopic.matching.model import MatcherModel
+from crosstopic.matching.vectoriser import Vectoriser
 from crosstopic.models.topics import Topics
-from crosstopic.storage import Saved
 
 _TABLES = ("assignments", "clusters", "subclusters", "examples", "confusion")
+_LEVEL = ("poles", "sizes", "parents")
 _BY_LANGUAGE = ("weights", "coefficients", "axes")
 
 
@@ -37,7 +38,7 @@ def _group[T](kind: Callable[..., T], prefix: str, arrays: dict[str, NDArray[Any
     return kind(**found) if found else None
 
 
-def to_saved(model: Model, parameters: dict[str, Any]) -> Saved:
+def to_saved(model: MatcherModel, parameters: dict[str, Any]) -> Saved:
     vectoriser, lexicon = model.vectoriser, model.vectoriser.lexicon
     arrays: dict[str, Any] = {"boilerplate": vectoriser.boilerplate, "lengths": model.lengths, "tree": model.tree}
     arrays |= model.topics._asdict() | {f"trace/{name}": values for name, values in model.trace.items()}
@@ -46,7 +47,7 @@ def to_saved(model: Model, parameters: dict[str, Any]) -> Saved:
         space, levels, arrays["allowed"] = model.mixture
         arrays |= _flat("space", space) | _flat("pretrained", space.pretrained)
         for number, level in enumerate(levels, 1):
-            arrays |= _flat(f"level/{number}", level)
+            arrays |= {f"level/{number}/{name}": values for name, values in zip(_LEVEL, level, strict=True)}
     if model.scorer:
         arrays |= {f"scorer/{name}/{m}": a for name in _BY_LANGUAGE for m, a in enumerate(getattr(model.scorer, name))}
     details = {
@@ -83,7 +84,7 @@ def _mixture_shapes(mixture: Mixture, n_languages: int, n_words: int, n_clusters
     return shapes
 
 
-def _check(model: Model, arrays: dict[str, NDArray[Any]]) -> None:
+def _check(model: MatcherModel, arrays: dict[str, NDArray[Any]]) -> None:
     vectoriser, n_clusters = model.vectoriser, model.n_clusters
     own, shared = [len(vocabulary.keys) for vocabulary in vectoriser.lexicon.own.values()], vectoriser.shared_sizes
     shared |= {"embedding": 2 * model.quantiser.axes.shape[1]} if model.quantiser else {}
@@ -122,21 +123,22 @@ def _check(model: Model, arrays: dict[str, NDArray[Any]]) -> None:
         raise ValueError("its words or its tree do not fit together")
 
 
-def from_saved(saved: Saved) -> Model:
+def from_saved(saved: Saved) -> MatcherModel:
     _, details, arrays, _ = migrated(saved) if saved.version == 1 else saved
     words = details["lexicon"]
-    own, shared = ({name: Vocabulary(*lists) for name, lists in words[part].items()} for part in ("own", "shared"))
+    own, shared = ({name: ViewWords(*lists) for name, lists in words[part].items()} for part in ("own", "shared"))
     lexicon, scorer = Lexicon(words["analysis"], own, shared, words["entries"]), None
     if "scorer/offsets" in arrays:
         lists = [[arrays[f"scorer/{name}/{language}"] for language in range(len(own))] for name in _BY_LANGUAGE]
-        scorer = Scorer._make([*lists, arrays["scorer/offsets"], arrays["scorer/shared"]])
+        scorer = LinearScorer._make([*lists, arrays["scorer/offsets"], arrays["scorer/shared"]])
     mixture = None
     if space := _group(Space, "space", arrays):
-        levels = filter(None, takewhile(bool, (_group(Level, f"level/{number}", arrays) for number in count(1))))
+        numbers = takewhile(lambda number: f"level/{number}/poles" in arrays, count(1))
+        levels = (Level._make(arrays[f"level/{number}/{name}"] for name in _LEVEL) for number in numbers)
         mixture = Mixture(
             space._replace(pretrained=_group(Pretrained, "pretrained", arrays)), list(levels), arrays["allowed"]
         )
-    model = Model(
+    model = MatcherModel(
         vectoriser=Vectoriser(lexicon, arrays["boilerplate"], **details["vectoriser"]),
         mixture=mixture,
         scorer=scorer,

@@ -13,7 +13,7 @@ _PAPER = {"alpha": 0.1, "beta": 1.0, "gamma": 1.0}
 
 
 @dataclass(frozen=True)
-class Settings:
+class MatcherSettings:
     """None stands for what the fit is to choose or infer."""
 
     method: str

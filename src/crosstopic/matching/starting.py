@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosstopic.inference.matching import embedding, joining, pretrained
+from crosstopic.inference.linalg import directions, unit
 from crosstopic.inference.matching.collection import Known, draw_samples
-from crosstopic.inference.matching.confidence import Parts, measure, unmatch
-from crosstopic.inference.matching.placing import BARRED
-from crosstopic.inference.matching.points import directions, unit
-from crosstopic.inference.matching.space import Space, mapped
-from crosstopic.inference.matching.starts import Graph, Start, discriminating
+from crosstopic.inference.matching.confidence.features import PartStatistics, measure, unmatch
+from crosstopic.inference.matching.corpus import Corpus
+from crosstopic.inference.matching.embedding import joining, pretrained, subspace
+from crosstopic.inference.matching.embedding.space import Space, mapped
+from crosstopic.inference.matching.embedding.starts import Graph, Start, discriminating
+from crosstopic.inference.matching.prediction import BARRED
 from crosstopic.inference.sharding import all_rows
-from crosstopic.matching.corpus import Corpus
-from crosstopic.matching.settings import Settings
+from crosstopic.matching.settings import MatcherSettings
 from crosstopic.models.views import Bools, Floats, Ints
 
 GRAPH = 12_000  # documents in the neighbour graph, which compares all their pairs
@@ -36,10 +36,10 @@ def _graph_sample(rng: np.random.Generator, languages: Ints, known: Known) -> In
     return draw_samples(rng, languages, known, int(fair.max()))
 
 
-def place(rng: np.random.Generator, corpus: Corpus, settings: Settings) -> Placed:
+def place(rng: np.random.Generator, corpus: Corpus, settings: MatcherSettings) -> Placed:
     """Learn the space, add any encoder's vectors, and match by structure the languages that are still apart."""
     collection, sample, seen, mine = corpus.collection, corpus.sample, corpus.seen, corpus.mine
-    learned = embedding.learn(rng, collection, sample, corpus.counted & corpus.solid, mine)
+    learned = subspace.learn(rng, collection, sample, corpus.counted & corpus.solid, mine)
     if seen.vectors.any():
         learned = pretrained.join(learned, seen, learned.coordinates[sample])
     space, coordinates, families, ties = learned
@@ -55,7 +55,7 @@ def place(rng: np.random.Generator, corpus: Corpus, settings: Settings) -> Place
 
 
 def find_start(
-    rng: np.random.Generator, corpus: Corpus, placed: Placed, settings: Settings
+    rng: np.random.Generator, corpus: Corpus, placed: Placed, settings: MatcherSettings
 ) -> tuple[Placed, Graph, Ints, Start]:
     """Level 1 from the neighbour graph, and the space sharpened by it. Also gives the graph's documents."""
     seen = corpus.seen
@@ -74,7 +74,7 @@ def find_start(
     return placed, graph, nodes, start
 
 
-def measure_parts(corpus: Corpus, placed: Placed | None, clusters: Ints, n_clusters: int) -> Parts:
+def measure_parts(corpus: Corpus, placed: Placed | None, clusters: Ints, n_clusters: int) -> PartStatistics:
     """What the sample shows of each part of these clusters of documents."""
     nothing = np.zeros(len(corpus.sample), np.float32)
     points, support = (placed.points[corpus.sample], placed.support) if placed else (nothing[:, None], nothing)
@@ -83,7 +83,7 @@ def measure_parts(corpus: Corpus, placed: Placed | None, clusters: Ints, n_clust
 
 
 def broad_rules(
-    corpus: Corpus, placed: Placed, points: Floats, nodes: Ints, start: Start, settings: Settings
+    corpus: Corpus, placed: Placed, points: Floats, nodes: Ints, start: Start, settings: MatcherSettings
 ) -> tuple[Ints, Ints, Bools]:
     """Each row's first cluster and rule, and rule × cluster. There is a rule for each language and for each cluster."""
     held, languages = corpus.of_row(corpus.collection.known.labels), corpus.of_row(corpus.languages)

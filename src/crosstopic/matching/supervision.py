@@ -9,13 +9,14 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from crosstopic.errors import InputError
-from crosstopic.headers import Required
+from crosstopic.io.documents import refuse
+from crosstopic.io.formats import read_table
+from crosstopic.io.headers import Required
+from crosstopic.io.tables import as_frame, tidy
 from crosstopic.matching.documents import Documents
-from crosstopic.matching.sources import refuse
 from crosstopic.models.views import Ints
-from crosstopic.reading import read_table
-from crosstopic.tables import as_frame, tidy
-from crosstopic.words import Tokeniser, language_key, spell_languages, tokenise
+from crosstopic.text.languages import language_key, spell_languages
+from crosstopic.text.words import Tokeniser, tokenise
 
 _LINK_COLUMNS = ("language_a", "id_a", "language_b", "id_b")
 

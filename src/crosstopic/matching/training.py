@@ -10,23 +10,23 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
+from crosstopic.inference.linalg import one_hot
 from crosstopic.inference.matching.collection import Known, draw_samples
-from crosstopic.inference.matching.points import one_hot
+from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.sharding import all_rows
 from crosstopic.limits import MOST_LABELS
-from crosstopic.matching import describing, fitting, hosts
+from crosstopic.matching import hosts, pipeline, tables
 from crosstopic.matching.cleaning import originals
-from crosstopic.matching.corpus import Corpus
 from crosstopic.matching.documents import Documents
-from crosstopic.matching.fitting import Fit
 from crosstopic.matching.lexicon import Analysis
-from crosstopic.matching.model import PLACING, Model, level_columns
-from crosstopic.matching.settings import Settings
+from crosstopic.matching.model import PLACING, MatcherModel, level_columns
+from crosstopic.matching.pipeline import Fit
+from crosstopic.matching.settings import MatcherSettings
 from crosstopic.matching.supervision import link_groups, read_dictionary
-from crosstopic.matching.vectorising import Vectoriser
+from crosstopic.matching.vectoriser import Vectoriser
 from crosstopic.models.views import Ints
 from crosstopic.progress import Report, counted, log
-from crosstopic.words import Tokeniser
+from crosstopic.text.words import Tokeniser
 
 SAMPLE = 20_000  # documents of each language that the words are chosen from
 LEAST_SAMPLE = 1000  # however many languages there are
@@ -40,7 +40,7 @@ class Given(NamedTuple):
     tokeniser: Tokeniser | None
 
 
-def _choose(documents: Documents, links: Any, settings: Settings) -> tuple[Ints, Ints, Ints]:
+def _choose(documents: Documents, links: Any, settings: MatcherSettings) -> tuple[Ints, Ints, Ints]:
     """Each document's link group and original, and the sample. This needs no document's content."""
     groups, numbers = link_groups(links, documents), np.arange(len(documents))
     labelled = np.asarray(documents.table["label"] != "")
@@ -54,7 +54,7 @@ def _choose(documents: Documents, links: Any, settings: Settings) -> tuple[Ints,
     )
 
 
-def _check(corpus: Corpus, vectoriser: Vectoriser, settings: Settings) -> None:
+def _check(corpus: Corpus, vectoriser: Vectoriser, settings: MatcherSettings) -> None:
     n_usable, n_labels = int(corpus.rows.max()) + 1, len(vectoriser.labels)
     if not len(corpus.sample):
         raise InputError("No document has a usable word. Check which column is the text, or give more documents.")
@@ -70,7 +70,7 @@ def _check(corpus: Corpus, vectoriser: Vectoriser, settings: Settings) -> None:
         raise InputError(f"There are {n_labels} different labels, and {most}. Each label needs a cluster of its own.")
 
 
-def prepare(own: Documents, given: Given, settings: Settings) -> tuple[Documents, Vectoriser, Corpus]:
+def prepare(own: Documents, given: Given, settings: MatcherSettings) -> tuple[Documents, Vectoriser, Corpus]:
     """All hosts' documents, what turns them into views, and those views."""
     named, mine = hosts.everyone(own)
     groups, first, rows = _choose(named, given.links, settings)
@@ -90,7 +90,7 @@ def prepare(own: Documents, given: Given, settings: Settings) -> tuple[Documents
 
 
 def _summary(
-    table: pd.DataFrame, corpus: Corpus, vectoriser: Vectoriser, fit: Fit, settings: Settings
+    table: pd.DataFrame, corpus: Corpus, vectoriser: Vectoriser, fit: Fit, settings: MatcherSettings
 ) -> dict[str, Any]:
     filed = table["language"].map({name: number for number, name in enumerate(vectoriser.languages)})
     used = fit.mixture and fit.mixture.space.pretrained
@@ -138,25 +138,25 @@ def _tell(summary: dict[str, Any]) -> None:
 def train(
     own: Documents,
     given: Given,
-    settings: Settings,
+    settings: MatcherSettings,
     checkpoint: Path | None,
     report: Report,
-) -> Model:
+) -> MatcherModel:
     """Fit a model to this host's documents, and those of any other hosts."""
     documents, vectoriser, corpus = prepare(own, given, settings)
-    fit, seen = fitting.fit(corpus, settings, checkpoint, report), corpus.seen
+    fit, seen = pipeline.fit(corpus, settings, checkpoint, report), corpus.seen
     clusters, n_clusters, found = fit.posterior.clusters, len(fit.topics.theta), fit.posterior
     finer = level_columns([level.clusters for level in fit.levels[1:]])
     table = documents.table.assign(cluster=clusters, probability=found.probabilities.astype(float).round(6), **finer)
 
-    def parts_of(number: int, level: fitting.Found) -> pd.DataFrame:
+    def parts_of(number: int, level: pipeline.Found) -> pd.DataFrame:
         named, some = table[["language", "label"]].assign(cluster=level.clusters), level.clusters[corpus.sample]
-        parts = describing.cluster_table(vectoriser, seen, some, named, level.parts, fit.tied)
+        parts = tables.cluster_table(vectoriser, seen, some, named, level.parts, fit.tied)
         return parts.assign(level=number, parent=level.parents[parts["cluster"]])
 
     parts = pd.concat([parts_of(*level) for level in enumerate(fit.levels, 1)], ignore_index=True)
     labelled, members = table[(table["label"] != "") & (clusters >= 0)], one_hot(clusters[corpus.sample], n_clusters)
-    model = Model(
+    model = MatcherModel(
         vectoriser=vectoriser,
         mixture=fit.mixture,
         topics=fit.topics,
@@ -166,15 +166,13 @@ def train(
         subclusters=parts[parts["level"] > 1].reset_index(drop=True),
         examples=pd.DataFrame(),
         confusion=labelled.groupby(["label", "language", "cluster"]).size().reset_index(name="documents"),
-        tree=describing.cluster_tree(seen, clusters[corpus.sample], n_clusters),
+        tree=tables.cluster_tree(seen, clusters[corpus.sample], n_clusters),
         views=corpus.modelled,
         trace=dict(found.trace) | ({} if found.draws is None else {"cluster": found.draws}),
         summary=_summary(table, corpus, vectoriser, fit, settings),
     )
     _tell(model.summary)
     rng = np.random.default_rng(settings.seed)
-    shown = describing.choose_examples(rng, table[["id", "language", "cluster", "probability", "label", "excerpt"]])
+    shown = tables.choose_examples(rng, table[["id", "language", "cluster", "probability", "label", "excerpt"]])
     placed = model.place(corpus.collection.rows(shown.index.to_numpy()))
-    return replace(
-        model, examples=describing.example_table(rng, shown, placed.probabilities, placed.points, model.tree)
-    )
+    return replace(model, examples=tables.example_table(rng, shown, placed.probabilities, placed.points, model.tree))

@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from crosstopic.errors import InputError
 from crosstopic.service.projects import Keywords, Question
-from crosstopic.words import UNDETERMINED, stop_words, tokenise
+from crosstopic.text.languages import UNDETERMINED
+from crosstopic.text.stems import stop_words
+from crosstopic.text.words import tokenise
 
 
 class Wishes(BaseModel):

@@ -19,7 +19,7 @@ from crosstopic.limits import LARGEST_REQUEST
 from crosstopic.report.pages import render
 from crosstopic.service import annif
 from crosstopic.service.projects import Clusters, open_models
-from crosstopic.words import UNDETERMINED
+from crosstopic.text.languages import UNDETERMINED
 
 
 class Text(BaseModel):

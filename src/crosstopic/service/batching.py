@@ -8,7 +8,7 @@ MOST = 64  # questions that a batch is filled up to
 _WORKER = ThreadPoolExecutor(1)  # models answer one batch at a time, away from the event loop
 
 
-class Batcher[Question, Answer]:
+class RequestBatcher[Question, Answer]:
     """Calls `answer` on many requests' questions at once. A request that comes alone does not wait for others."""
 
     def __init__(self, answer: Callable[[Sequence[Question]], Sequence[Answer]]) -> None:

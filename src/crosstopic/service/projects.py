@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crosstopic.errors import InputError
-from crosstopic.headers import column_name
-from crosstopic.keywords.corpora import SOURCE_COLUMN
+from crosstopic.io.annif import SOURCE_COLUMN
+from crosstopic.io.headers import column_name
+from crosstopic.keywords.estimator import KeywordRecommender
 from crosstopic.keywords.reasons import COLUMNS
-from crosstopic.keywords.recommender import KeywordRecommender
 from crosstopic.keywords.records import from_rows
 from crosstopic.loading import load
-from crosstopic.matching.matcher import ClusterMatcher
-from crosstopic.service.batching import MOST, Batcher
-from crosstopic.words import without_variety
+from crosstopic.matching.estimator import ClusterMatcher
+from crosstopic.service.batching import MOST, RequestBatcher
+from crosstopic.text.languages import without_variety
 
 _MOST_CACHED = 10_000  # words whose splitting is remembered, so that memory does not grow with the requests
 _FIELD_NAMES = {"description": "abstract", "creator": "authors"}  # Dublin Core's, which libraries' metadata often has
@@ -41,7 +41,7 @@ class Keywords:
     """A recommender as one of Annif's projects."""
 
     def __init__(self, name: str, path: Path, recommender: KeywordRecommender) -> None:
-        self.recommender, self.batcher = recommender, Batcher(self._answer)
+        self.recommender, self.batcher = recommender, RequestBatcher(self._answer)
         table = recommender.keywords_
         self._notations = dict(zip(table["keyword"], table["notation"], strict=True))
         self.languages = list(dict.fromkeys([*recommender.model_.vocabulary.languages, *recommender.languages_]))
@@ -91,7 +91,7 @@ class Clusters:
     """A matcher, which gives texts their clusters."""
 
     def __init__(self, name: str, matcher: ClusterMatcher) -> None:
-        self.matcher, self.batcher = matcher, Batcher(self._answer)
+        self.matcher, self.batcher = matcher, RequestBatcher(self._answer)
         self.counts = matcher.model_.vectoriser.lexicon.analysis == "items"
         self.description = {
             "matcher_id": name,

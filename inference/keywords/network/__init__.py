@@ -1,0 +1,1 @@
+"""JMVAE-RNN: its batches, its training, and keywords decoded from it."""

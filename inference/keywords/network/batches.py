@@ -1,0 +1,224 @@
+"""Sparse batches of a few fixed shapes. Nothing is padded to the longest record, or sized records × keywords."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.inference.keywords.bags import random_parts
+from crosstopic.inference.sharding import SPLIT, WHOLE
+from crosstopic.inference.sparse import entry_ranks, entry_rows, spans
+from crosstopic.inference.xla import round_up
+from crosstopic.models.jmvae import Parts, SparseRows, WordCounts
+from crosstopic.models.jmvae_rnn import Targets
+from crosstopic.models.views import Floats, Ints, Views
+
+STEPS = 6  # the decoder is trained to read this many keywords; of a longer sequence it reads the last
+SAMPLE = 2048  # keywords in one step's softmax
+WORD_DROPOUT, SOURCE_DROPOUT = 0.3, 0.2
+
+
+class Examples(NamedTuple):
+    """What the network learns from.
+
+    Attributes:
+        inputs: parts × table rows. Record r has the parts from `starts[r]` up to `starts[r + 1]`.
+        views: the words that topics must reconstruct.
+        keywords: records × keywords.
+        descriptions: keywords × table rows. A keyword is its own row plus its labels' words.
+    """
+
+    inputs: sparse.csr_array
+    starts: Ints
+    sources: Ints
+    languages: Ints
+    views: Views
+    keywords: sparse.csr_array
+    descriptions: sparse.csr_array
+
+
+class Batch(NamedTuple):
+    """One step's arrays. `bags` is (parts, then sampled keywords) × `rows`, the table's rows that the step touches.
+
+    Every device has `rows` and `transposed`. The rest are equal blocks, one for each device, with its own numbering.
+    """
+
+    rows: Any
+    bags: SparseRows
+    transposed: SparseRows
+    parts: Parts
+    tokens: WordCounts
+    targets: Targets
+
+
+LAYOUT = Batch._make([WHOLE, SPLIT, WHOLE, SPLIT, SPLIT, SPLIT])
+
+
+def pad(array: Any, size: int, value: float = 0, places: Ints | None = None) -> Any:
+    """The array lengthened along its first axis, in 32 bits, with its items at the start or else at `places`."""
+    array = np.asarray(array)
+    padded = np.full((size, *array.shape[1:]), value, np.float32 if array.dtype.kind == "f" else np.int32)
+    padded[slice(len(array)) if places is None else places] = array
+    return padded
+
+
+def padded_rows(matrix: sparse.csr_array, n_rows: int, n_entries: int) -> SparseRows:
+    return SparseRows(
+        pad(matrix.data, n_entries), pad(matrix.indices, n_entries), pad(matrix.indptr, n_rows + 1, matrix.nnz)
+    )
+
+
+def log_shares(counts: Floats) -> Floats:
+    """Each keyword's smoothed log frequency, measured from that of the average keyword."""
+    shares: Floats = np.log((counts + 0.5) / (counts.mean() + 0.5)).astype(np.float32)
+    return shares
+
+
+class Batcher:
+    """Cuts examples into batches.
+
+    Args:
+        counts: the number of training records with each keyword.
+        frequent_first: order keywords as the CNN-RNN does. Otherwise any keyword not yet chosen may come next.
+        capacity: the batches' shapes, if another batcher has fixed them. Each new shape costs seconds of compiling.
+        n_devices: how many share a batch. They get the same records and the same noise as one device would.
+    """
+
+    def __init__(
+        self,
+        examples: Examples,
+        counts: Floats,
+        size: int,
+        frequent_first: bool,
+        capacity: dict[str, int] | None = None,
+        n_devices: int = 1,
+    ) -> None:
+        self.examples, self.counts, self.size, self.frequent_first = examples, counts, size, frequent_first
+        self.n_devices, self.share = n_devices, -(-size // n_devices)
+        self.log_shares = log_shares(counts)
+        self.seen = np.flatnonzero(counts)
+        self.capacity = capacity or {}
+        self._sizes: dict[str, list[int]] = defaultdict(list)
+        if not capacity:
+            self._fix_room()
+
+    def _fix_room(self) -> None:
+        """The sizes of a few batches, and their spread, fix shapes that nearly all will fit."""
+        random, n_records = np.random.default_rng(0), self.examples.keywords.shape[0]
+        for _ in range(16):
+            self(random.choice(n_records, min(self.size, n_records), replace=False), random, noisy=False)
+        for name, sizes in self._sizes.items():
+            size = int(np.mean(sizes) + 5 * np.std(sizes)) + 1
+            step = round_up(size, 64) // (32 if size > 1024 else 2)
+            self.capacity[name] = -(-size // step) * step
+
+    def _capacity(self, name: str, size: int) -> int:
+        if name not in self.capacity:
+            self._sizes[name].append(size)
+            return size
+        return self.capacity[name] if size <= self.capacity[name] else round_up(size)
+
+    def _blocks(self, name: str, owners: Ints) -> tuple[Ints, int]:
+        """For items in order of their records: each one's place in its device's block, and all blocks' length."""
+        devices = owners // self.share
+        starts = np.searchsorted(devices, np.arange(self.n_devices + 1))
+        capacity = self._capacity(name, int(np.diff(starts).max()))
+        return np.arange(len(owners)) + (capacity * np.arange(self.n_devices) - starts[:-1])[
+            devices
+        ], capacity * self.n_devices
+
+    def _sample(self, right: Ints, n_records: int, random: np.random.Generator) -> tuple[Ints, Floats]:
+        """The batch's own keywords and a uniform sample of the rest, with each one's chance of being there."""
+        if len(self.seen) <= SAMPLE:
+            sample = np.union1d(right, self.seen)
+            return sample, np.ones(len(sample))
+        own = np.unique(right)
+        extra = max(SAMPLE - len(own), SAMPLE // 4)
+        others = random.choice(np.setdiff1d(self.seen, own, assume_unique=True), extra, replace=True)
+        sample = np.union1d(own, others)
+        missed = np.exp(-n_records * self.counts[sample] / self.examples.keywords.shape[0] - extra / len(self.seen))
+        return sample, 1 - missed
+
+    def _targets(self, records: Ints, random: np.random.Generator) -> tuple[Ints, Targets]:
+        known = self.examples.keywords[records]
+        owners, steps, lengths = entry_rows(known), entry_ranks(known), np.diff(known.indptr)
+        order = -self.counts[known.indices] if self.frequent_first else random.random(known.nnz)
+        right = known.indices[np.lexsort((known.indices, order, owners))]
+        sample, inclusion = self._sample(right, len(records), random)
+        places = np.searchsorted(sample, right)
+
+        cut = 1 + (random.random(len(records)) * lengths).astype(int)  # keywords read before the later step
+        ahead = steps - cut[owners]
+        chosen = np.full((self.share * self.n_devices, STEPS), -1, np.int32)
+        read = (ahead < 0) & (ahead >= -STEPS)
+        chosen[owners[read], STEPS + ahead[read]] = places[read]
+        # One step stands for all the later ones, so it is weighted by their number.
+        if self.frequent_first:
+            first, later, weights = 1.0 * (steps == 0), 1.0 * (ahead == 0), 1.0 * lengths
+        else:  # the root keeps records with many keywords from drowning the rest
+            weights = np.sqrt(lengths)
+            first, later = 1 / weights[owners], 1 / np.maximum(lengths - cut, 1)[owners]
+        later = np.where(ahead < 0, -1.0, later * weights[owners])
+
+        n_sampled = -(-self._capacity("sample", len(sample)) // self.n_devices) * self.n_devices
+        pairs, n_pairs = self._blocks("pairs", owners)
+        return sample, Targets(
+            pad(self.log_shares[sample], n_sampled),
+            pad(np.log(inclusion), n_sampled, 1e4),
+            chosen,  # type: ignore[arg-type]
+            pad(owners % self.share, n_pairs, 0, pairs),
+            pad(places, n_pairs, 0, pairs),
+            pad(first, n_pairs, 0, pairs),
+            pad(later, n_pairs, 0, pairs),
+            pad(weights * (cut == lengths), len(chosen)),
+        )
+
+    def _bags(self, stacked: sparse.csr_array, places: Ints, n_bags: int) -> tuple[Ints, SparseRows, SparseRows]:
+        """`Batch`'s first three, from bags × the whole table and each bag's place."""
+        touched = np.zeros(stacked.shape[1], bool)
+        touched[stacked.indices] = True
+        rows, numbers = np.flatnonzero(touched), np.cumsum(touched, dtype=np.int32) - 1
+        starts = np.r_[0, np.cumsum(pad(np.diff(stacked.indptr), n_bags, 0, places))].astype(np.int32)
+        stacked = stacked[np.argsort(places)]
+        bags = sparse.csr_array((stacked.data, numbers[stacked.indices], starts), (n_bags, len(rows)))
+        size = n_bags // self.n_devices
+        blocks = [bags[start : start + size] for start in range(0, n_bags, size)] if size < n_bags else [bags]
+        capacity, n_rows = (
+            self._capacity("entries", max(block.nnz for block in blocks)),
+            self._capacity("rows", len(rows)),
+        )
+        return (
+            pad(rows, n_rows, len(touched)),
+            SparseRows._make(map(np.concatenate, zip(*(padded_rows(b, size, capacity) for b in blocks), strict=True))),
+            padded_rows(bags.T.tocsr(), n_rows, self._capacity("all entries", bags.nnz)),
+        )
+
+    def __call__(self, records: Ints, random: np.random.Generator, *, noisy: bool) -> Batch:
+        """A batch of at most `size` records. A noisy one hides words and sources from the encoder, not the decoder."""
+        examples = self.examples
+        sample, targets = self._targets(records, random)
+        parts, owners = spans(examples.starts, records)
+        if noisy:
+            kept = random_parts(owners, examples.languages[parts], SOURCE_DROPOUT, random)
+            parts, owners = parts[kept], owners[kept]
+        inputs = examples.inputs[parts]
+        if noisy:
+            inputs.data *= (random.random(inputs.nnz, np.float32) >= WORD_DROPOUT) / np.float32(1 - WORD_DROPOUT)
+            inputs.eliminate_zeros()
+
+        at, n_parts = self._blocks("parts", owners)
+        n_sampled, keywords = len(targets.log_shares), np.arange(len(sample))
+        own_parts, own_keywords = n_parts // self.n_devices, n_sampled // self.n_devices
+        places = np.r_[at + at // own_parts * own_keywords, keywords + (keywords // own_keywords + 1) * own_parts]
+        stacked = sparse.vstack([inputs, examples.descriptions[sample]], format="csr")
+
+        words = examples.views.counts[records]
+        tokens, n_tokens = self._blocks("tokens", writers := entry_rows(words))
+        triples = writers % self.share, words.indices, 1.0 * words.data
+        return Batch(
+            *self._bags(stacked, places, n_parts + n_sampled),
+            Parts(pad(owners % self.share, n_parts, -1, at), pad(examples.sources[parts], n_parts, 0, at)),
+            WordCounts(*(pad(array, n_tokens, 0, tokens) for array in triples)),
+            targets,
+        )

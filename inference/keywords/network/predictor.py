@@ -1,0 +1,181 @@
+"""A trained network, ready for new records."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import sparse
+
+from crosstopic.inference.keywords.bags import TITLE, Bags
+from crosstopic.inference.keywords.network.batches import log_shares, pad, padded_rows
+from crosstopic.inference.keywords.network.steps import Weights, assemble
+from crosstopic.inference.keywords.top_n import top
+from crosstopic.inference.sparse import compact, entry_rows, unit_rows
+from crosstopic.inference.xla import round_up
+from crosstopic.models.jmvae import Parts, SparseRows, kl_divergence, unit
+from crosstopic.models.jmvae_rnn import Architecture
+from crosstopic.models.keyword_decoder import IMPOSSIBLE
+from crosstopic.models.views import Bools, Floats, Ints
+
+MOST_INPUTS = 96  # words of one part that the encoder reads
+PROPOSED = 48  # keywords that the network puts forward
+_PROPOSABLE = 12_288  # the commonest; a rarer keyword comes by its label or by a record that has it
+CHUNK = 256  # records in one compiled call
+_OWN_WEIGHT = 0.35  # of a keyword's own row, beside its labels' words at 1
+
+
+class Encoded(NamedTuple):
+    """Arrays with a row for each record, padded to `batch_size`."""
+
+    vectors: Array
+    titles: Array
+    theta: Array
+    divergence: Array
+
+
+def batch_size(n_records: int) -> int:
+    """Three sizes, so that there are at most three compilations."""
+    return next(size for size in (1, 32, CHUNK) if n_records <= size)
+
+
+def table_inputs(words: sparse.csr_array, embedded: Ints, n_rows: int) -> sparse.csr_array:
+    """Parts × table rows from parts × words. Row i of the table is the word `embedded[i]`, in ascending order."""
+    inputs = unit_rows(top(words[:, embedded], MOST_INPUTS))
+    inputs.resize((inputs.shape[0], n_rows))
+    return inputs
+
+
+def table_descriptions(labels: sparse.csr_array, embedded: Ints, counts: Floats, n_rows: int) -> sparse.csr_array:
+    """Keywords × table rows. After the words, the table has a row for each keyword; only one with records uses it."""
+    seen = np.flatnonzero(counts)
+    own = sparse.coo_array((np.full(len(seen), _OWN_WEIGHT), (seen, len(embedded) + seen)), (labels.shape[0], n_rows))
+    return compact(table_inputs(labels, embedded, n_rows) + own)
+
+
+@partial(jax.jit, static_argnums=(0, 5))
+def _encode(
+    architecture: Architecture, weights: Weights, inputs: SparseRows, parts: Parts, titles: Array, n: int
+) -> Any:
+    network = assemble(architecture, weights)
+    sums = inputs.times(network.table[...])
+    vectors, posterior = network.encode(sums, parts, n)
+    titles = unit(jax.ops.segment_sum(sums * titles[:, None], parts.records, n))
+    return Encoded(vectors, titles, jax.nn.softmax(posterior.mean), kl_divergence(posterior, network.encoder.prior))
+
+
+@partial(jax.jit, static_argnums=(0, 6))
+def _propose(
+    architecture: Architecture, weights: Weights, records: Array, keywords: Array, shares: Array, allowed: Array, n: int
+) -> tuple[Array, Array]:
+    decoder = assemble(architecture, weights).decoder
+    query, _ = decoder.query(records, decoder.start(len(records)))
+    logits = query @ keywords[: len(allowed)].T + decoder.bias(shares[: len(allowed)]) + IMPOSSIBLE * ~allowed
+    best, chosen = jax.lax.top_k(logits, n)
+    return best, chosen
+
+
+@partial(jax.jit, static_argnums=(0, 7))
+def _relate(
+    architecture: Architecture,
+    weights: Weights,
+    encoded: Encoded,
+    keywords: Array,
+    shares: Array,
+    shortlist: Array,
+    valid: Array,
+    n_anchors: int,
+) -> tuple[Array, Array]:
+    decoder = assemble(architecture, weights).decoder
+    candidates = keywords[shortlist]
+    anchors, start = candidates[:, :n_anchors], decoder.start(len(shortlist), 1)
+    after = decoder.step(jnp.repeat(start, n_anchors, 1), decoder.inputs(anchors))
+    queries, ends = decoder.query(encoded.vectors[:, None], jnp.concatenate([start, after], 1))
+    probes = jnp.concatenate([queries, anchors, encoded.titles[:, None], encoded.vectors[:, None]], 1)
+    products = jnp.einsum("rcd,rpd->rcp", candidates, probes)
+    logits = products[..., : 1 + n_anchors] + (decoder.bias(shares[shortlist]) + IMPOSSIBLE * ~valid)[..., None]
+    logits += IMPOSSIBLE * jnp.eye(shortlist.shape[1], 1 + n_anchors, 1)
+    log_next = jnp.maximum(jax.nn.log_softmax(logits, 1), -16)
+    single = jnp.stack([log_next[..., 0], jnp.exp(log_next[..., 0]), *(products[..., at] for at in (0, -2, -1))], -1)
+    going_on = jnp.exp(log_next[..., 1:]) * jax.nn.sigmoid(-ends[:, None, 1:])
+    lift = jnp.clip(log_next[..., 1:] - log_next[..., :1], -4, 4)
+    return single, jnp.stack([products[..., 1 + n_anchors : -2], jnp.sqrt(going_on), lift / 2], -1)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A network with what it needs to know about words and keywords.
+
+    Attributes:
+        embedded: the word that each of the table's first rows stands for.
+        labels: keywords × words.
+        counts: the training records of each keyword that has a row in the table. Those keywords come first.
+    """
+
+    architecture: Architecture
+    weights: Weights
+    embedded: Ints
+    labels: sparse.csr_array
+    counts: Floats
+
+    @cached_property
+    def keywords(self) -> Array:
+        """Each keyword's vector."""
+        descriptions = table_descriptions(self.labels, self.embedded, self.counts, self.architecture.n_rows)
+        return unit(jnp.asarray(descriptions @ np.asarray(self.weights.table["table"])))
+
+    @cached_property
+    def shares(self) -> Array:
+        unseen = float(np.log(0.5 / (self.counts.mean() + 0.5)))
+        return jnp.asarray(pad(log_shares(self.counts), self.labels.shape[0], unseen))
+
+    @cached_property
+    def beta(self) -> Floats:
+        """Words × topics."""
+        return np.asarray(assemble(self.architecture, self.weights).topics())
+
+    @property
+    def topic_counts(self) -> Floats:
+        """Words × topics: how often each topic is expected to have produced each word, in a batch."""
+        return np.asarray(assemble(self.architecture, self.weights).topics.counts[...])
+
+    def encode(self, bags: Bags) -> Encoded:
+        """At most `CHUNK` records. A part with no known word has no say."""
+        inputs = table_inputs(bags.words, self.embedded, self.architecture.n_rows)
+        size = batch_size(bags.n_records)
+        n_parts = max(4 * size, 1 << (round_up(len(bags.records)) - 1).bit_length())
+        records = np.where(np.diff(inputs.indptr) > 0, bags.records, -1)
+        parts = Parts(pad(records, n_parts, -1), pad(bags.sources, n_parts))
+        rows = padded_rows(inputs, n_parts, n_parts * MOST_INPUTS)
+        encoded: Encoded = _encode(
+            self.architecture, self.weights, rows, parts, pad(bags.fields == TITLE, n_parts), size
+        )
+        return encoded
+
+    def propose(self, encoded: Encoded, allowed: Bools) -> tuple[Floats, Ints]:
+        """The logits and the numbers of each record's best first keywords."""
+        n, allowed = min(PROPOSED, len(self.counts)), allowed[: min(len(self.counts), _PROPOSABLE)]
+        best, chosen = _propose(
+            self.architecture, self.weights, encoded.vectors, self.keywords, self.shares, allowed, n
+        )
+        return np.asarray(best), np.asarray(chosen)
+
+    def relate(self, encoded: Encoded, shortlist: Ints, valid: Bools, n_anchors: int) -> tuple[Floats, Floats]:
+        """The network's view of each candidate, and of each pair of a candidate and one of the first `n_anchors`.
+
+        A pair has the cosine of the two keywords, and two measures of how likely the RNN finds the candidate once it
+        has read the anchor.
+        """
+        size, n = len(encoded.vectors), len(shortlist)
+        arrays = encoded, self.keywords, self.shares, pad(shortlist, size), pad(valid, size) > 0
+        single, pairs = _relate(self.architecture, self.weights, *arrays, n_anchors)
+        return np.asarray(single)[:n], np.asarray(pairs)[:n]
+
+    def word_log_likelihood(self, theta: Floats, counts: sparse.csr_array) -> Floats:
+        """Eq. 3 for each record, given its θ and its records × words counts."""
+        rows = entry_rows(counts)
+        log_p = np.log(np.einsum("tk,tk->t", theta[rows], self.beta[counts.indices]))
+        return np.bincount(rows, counts.data * log_p, counts.shape[0]).astype(np.float64)

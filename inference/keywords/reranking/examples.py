@@ -1,0 +1,60 @@
+"""What the scorer learns from: held-out records as they are, and again with something taken away."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.inference.keywords.bags import AUTHORS, Bags, random_parts
+from crosstopic.inference.keywords.network.predictor import CHUNK
+from crosstopic.inference.keywords.reranking.candidates import CandidateGenerator
+from crosstopic.inference.parallel import on_all_cores
+from crosstopic.inference.sparse import lookup, unit_rows, with_values
+from crosstopic.models.reranker import Features
+from crosstopic.models.views import Bools, Ints
+
+_MOST_RESTRICTED, _MOST_FOREIGN = 3072, 1536
+_GROUP = 16 * CHUNK  # records between reports of progress
+
+
+def _foreign(bags: Bags, n_words: int, random: np.random.Generator) -> Bags:
+    """The records as if their language were unknown: the labels found in them and a few shared strings are left."""
+    words = bags.words
+    kept = (words.indices >= n_words) | np.repeat(bags.fields == AUTHORS, np.diff(words.indptr))
+    words = with_values(words, words.data * (kept | (random.random(words.nnz) < 0.15)))
+    words.eliminate_zeros()
+    return replace(bags, words=unit_rows(words), languages=np.full_like(bags.languages, -1))
+
+
+def held_out_evidence(
+    generator: CandidateGenerator,
+    bags: Bags,
+    keywords: sparse.csr_array,
+    random: np.random.Generator,
+    report: Callable[[int, int], None],
+) -> Iterator[tuple[Features, Bools, Ints]]:
+    """Chunks of evidence in half precision, which candidates are right, and the records that they belong to."""
+    everyone = np.arange(bags.n_records)
+    some, few = random.permutation(everyone)[:_MOST_RESTRICTED], random.permutation(everyone)[:_MOST_FOREIGN]
+    few = few[: -(-len(everyone) // 2)]
+    restricted = bags.rows(some)
+    restricted = restricted.parts(random_parts(restricted.records, restricted.languages, 0.5, random))
+    foreign = bags.rows(few)
+    foreign = foreign.parts(random_parts(foreign.records, foreign.languages, 0.1, random))
+    n_words = bags.words.shape[1] - keywords.shape[1]
+    done, total = 0, len(everyone) + len(some) + len(few)
+
+    def gather(chunk: Bags, spelled: Bags, records: Ints) -> tuple[Features, Bools, Ints]:
+        shortlist, evidence, _ = generator(chunk, generator.predictor.encode(chunk), spelled)
+        right = (lookup(keywords, records[:, None], shortlist) > 0) & evidence.valid
+        halves = {name: getattr(evidence, name).astype(np.float16) for name in ("candidates", "pairs")}
+        return evidence._replace(**halves), right, records
+
+    for version, records, hidden in ((bags, everyone, False), (restricted, some, False), (foreign, few, True)):
+        for group in np.split(np.arange(len(records)), range(_GROUP, len(records), _GROUP)):
+            chunks = np.split(group, range(CHUNK, len(group), CHUNK))
+            spelled = list(map(version.rows, chunks))
+            shown = [_foreign(chunk, n_words, random) for chunk in spelled] if hidden else spelled
+            yield from on_all_cores(gather, shown, spelled, (records[rows] for rows in chunks))
+            report(done := done + len(group), total)

@@ -1,0 +1,122 @@
+"""What the training records say about a new one, before any network: sparse indexes and their look-ups."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.inference.keywords.bags import Bags
+from crosstopic.inference.keywords.top_n import top, top_product
+from crosstopic.inference.sparse import compact, group_matrix, indicator, scale_rows, unit_rows, with_values
+from crosstopic.models.views import Floats
+
+_TEXT = (1.0, 1.3, 0.35)  # the weights of title, abstract and authors in a record's vector
+_TITLE, _AUTHORS = (1, 0, 0), (0, 0, 1)
+_POSTINGS = 160  # a word points to the records where it weighs most, so a look-up costs no more in a larger collection
+
+
+def text_vectors(bags: Bags, n_words: int) -> sparse.csr_array:
+    """Records × words: each record's heaviest words, as shares of a vector of length 1."""
+    return top(unit_rows(bags.merged(bags.words, _TEXT)), n_words)
+
+
+def _votes(words: sparse.csr_array, keywords: sparse.csr_array) -> sparse.csr_array:
+    """Words × keywords: the share of a word's records that have the keyword, shrunk where they are few."""
+    records = compact(indicator(words).T)
+    votes = scale_rows(top_product(records, keywords, 16), 1 / (np.diff(records.indptr) + 2))
+    return compact(scale_rows(votes, np.diff(records.indptr) > 1))
+
+
+def _relative(similarities: sparse.csr_array, power: int) -> sparse.csr_array:
+    """Weights that sum to 1, and favour the nearest more as the power grows."""
+    weights = with_values(similarities, (4 * similarities.data) ** power)
+    return scale_rows(weights, 1 / (weights.sum(axis=1) + 1e-20))
+
+
+class Recalled(NamedTuple):
+    """Records × keywords scores by name, and records × training records similarities."""
+
+    scores: dict[str, sparse.csr_array]
+    neighbours: sparse.csr_array
+
+
+class Index(NamedTuple):
+    """Indexes of some training records.
+
+    Attributes:
+        keywords: records × keywords.
+        texts, titles, authors: words × records, for finding the nearest records.
+        profiles: words × keywords, the heaviest words of each keyword's centroid.
+        title_votes, text_votes: words × keywords, the share of a word's records that have the keyword.
+        together: keywords × keywords, the number of records with both.
+        by_language: languages × keywords, the number of records.
+        tallies: keywords × 6: its records; their keywords; the titles with its label, and those of its own records;
+            the same two for the whole text.
+    """
+
+    keywords: sparse.csr_array
+    texts: sparse.csr_array
+    titles: sparse.csr_array
+    authors: sparse.csr_array
+    profiles: sparse.csr_array
+    title_votes: sparse.csr_array
+    text_votes: sparse.csr_array
+    together: sparse.csr_array
+    by_language: sparse.csr_array
+    tallies: Floats
+
+    @classmethod
+    def build(cls, bags: Bags, keywords: sparse.csr_array, n_languages: int) -> Self:
+        texts = text_vectors(bags, 80)
+        titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (_TITLE, _AUTHORS))
+        records = compact(keywords.T)
+        lengths = np.diff(keywords.indptr)
+        centroids = top_product(records, scale_rows(texts, np.maximum(lengths, 1) ** -0.5), 120)
+        tallies = [keywords.sum(axis=0), records @ lengths]
+        for fields in (_TITLE, (1, 1, 0)):
+            found = indicator(bags.merged(bags.labelled, fields))
+            tallies += [found.sum(axis=0), found.multiply(keywords).sum(axis=0)]
+        spoken = (
+            group_matrix(bags.languages, n_languages, bags.languages >= 0)
+            @ group_matrix(bags.records, bags.n_records).T
+        )
+        indexes = [
+            compact(keywords),
+            *(top(compact(matrix.T), _POSTINGS) for matrix in (texts, titles, authors, unit_rows(centroids))),
+            _votes(titles, keywords),
+            _votes(top(texts, 24), keywords),
+            top_product(records, keywords, 100),
+            compact(indicator(compact(spoken)) @ keywords),
+        ]
+        for matrix in indexes:
+            matrix.sort_indices()
+        return cls._make([*indexes, np.column_stack(tallies).astype(np.float32)])
+
+    def recall(self, bags: Bags) -> Recalled:
+        """Score keywords by the nearest records, by the keywords' centroids, and by single words' votes."""
+        texts = text_vectors(bags, 40)
+        titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (_TITLE, _AUTHORS))
+        in_title = top(titles, 16)
+        near = {
+            "text": top_product(texts, self.texts, 40),
+            "title": top_product(in_title, self.titles, 20),
+            "authors": top_product(authors, self.authors, 24),
+        }
+        scores = {}
+        for name, similarities in near.items():
+            scores[f"neighbours.{name}"] = _relative(similarities, 2) @ self.keywords
+            # A sum of eighth powers is close to the maximum, and is a matrix product.
+            nearest = with_values(similarities, similarities.data**8) @ self.keywords
+            scores[f"neighbours.{name}_nearest"] = with_values(nearest, nearest.data**0.125)
+        scores["neighbours.sharp"] = _relative(near["text"], 6) @ self.keywords
+        scores["neighbours.mass"] = with_values(near["text"], near["text"].data ** 2) @ self.keywords
+        scores["neighbours.same_authors"] = compact(near["authors"].multiply(near["text"])) @ self.keywords
+        scores["profiles.text"] = top_product(texts, self.profiles, 100)
+        scores["profiles.title"] = top_product(in_title, self.profiles, 50)
+        scores["profiles.title_votes"] = titles @ self.title_votes
+        scores["profiles.text_votes"] = top(texts, 24) @ self.text_votes
+        used = np.unique(titles.indices)
+        votes = self.title_votes[used]
+        strongest = indicator(titles)[:, used] @ with_values(votes, votes.data**4)
+        scores["profiles.strongest_vote"] = with_values(strongest, strongest.data**0.25)
+        return Recalled(scores, near["text"])

@@ -1,0 +1,114 @@
+"""The measurements that say whether one language's part of a cluster belongs with the rest of it.
+
+The space is learned from the words that the model then sees, so the posterior is too sure of its matches. Confidence
+is a regression on these measurements instead.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crosstopic.inference.linalg import principal_axes, unit
+from crosstopic.inference.matching.collection import TRUSTED, Collection
+from crosstopic.inference.matching.embedding.association import Association, compare_associations
+from crosstopic.inference.sparse import group_matrix
+from crosstopic.models.views import Bools, Floats, Ints
+
+ESTRANGED = 0.25  # of its language's usual correlation. A part with less has no partner
+STRAY = -1.0  # a part with a lower `gap` is only some strays
+LEADING = 8  # dimensions, which broad subjects take. A cluster of generic words lies outside them
+_CLEAR = 4.0  # standard deviations that a language's usual part needs for any part to be called estranged
+
+
+class PartStatistics(NamedTuple):
+    """Each array is language × cluster. The rest is the cluster's documents in the other languages."""
+
+    sizes: Floats
+    correlation: Floats  # of the shared words' association to the part and to the rest
+    significance: Floats  # of that correlation, in standard deviations of a permutation test
+    leading: Floats  # the product of the two mean points, in the space's leading dimensions
+    kinship: Floats  # the cosine between the two's nearness to all the other clusters
+    support: Floats  # the share of votes for the match, where it was made by structure
+    ties: Floats  # how strongly shared words tie the part's language to another
+
+    @property
+    def others(self) -> Floats:
+        return np.asarray(self.sizes.sum(0) - self.sizes)
+
+    @property
+    def gap(self) -> Floats:
+        """The log of the ratio of the part's share of its language to the rest's."""
+        own, rest = ((some + 0.5) / (some + 0.5).sum(1, keepdims=True) for some in (self.sizes, self.others))
+        return np.asarray(np.log(own / rest))
+
+    def _usual(self, values: Floats) -> Floats:
+        """The mean over the documents of each language."""
+        means = (values * self.sizes).sum(1, keepdims=True) / np.maximum(self.sizes.sum(1, keepdims=True), 1)
+        return np.broadcast_to(means, values.shape)
+
+    @property
+    def estranged(self) -> Bools:
+        """The parts that shared words fail to tie to their rest, though they do tie that language's other parts."""
+        clear = self._usual(self.significance) > _CLEAR
+        return np.asarray(clear & (self.correlation < ESTRANGED * self._usual(self.correlation)))
+
+    def features(self) -> dict[str, Floats]:
+        """What confidence is a regression on."""
+        measured = {name: getattr(self, name) for name in ("leading", "kinship", "support", "ties")}
+        return measured | {
+            "significance": np.arcsinh(self.significance),
+            "usual_gap": self._usual(np.abs(self.gap)),
+            "smallness": np.maximum(np.minimum(self.sizes, self.others), 1) ** -0.5,
+            "clusters": np.full(self.sizes.shape, np.log(self.sizes.shape[1])),
+        }
+
+
+def measure(
+    seen: Collection, points: Floats, support: Floats, ties: Floats, clusters: Ints, n_clusters: int
+) -> PartStatistics:
+    """The parts of the `seen` documents, of which each has a point, a support and a cluster. `ties` are by language."""
+    shape, shared = (seen.n_languages, n_clusters), seen.shared_counts
+    members = group_matrix(np.where(clusters < 0, -1, seen.languages * n_clusters + clusters), shape[0] * n_clusters)
+    sizes, sums = members.sum(1).reshape(shape).astype(float), (members @ points).reshape(*shape, -1)
+    means = [
+        some / np.maximum(n, 1)[..., None] for some, n in ((sums, sizes), (sums.sum(0) - sums, sizes.sum(0) - sizes))
+    ]
+    axes, centroids = principal_axes(points)[1][:, :LEADING], unit(sums.sum(0))
+    trusted = seen.columns(TRUSTED)[seen.first_shared :]
+
+    def association(language: int) -> tuple[Ints, Association]:
+        counts = shared[rows := seen.languages == language]
+        return (words := np.unique(counts.indices)), Association.of(counts[:, words], clusters[rows], n_clusters)
+
+    excess, documents = np.zeros((shared.shape[1], n_clusters), np.float32), np.zeros(shared.shape[1], np.float32)
+    for words, own in map(association, range(shape[0])):
+        excess[words] += own.excess
+        documents[words] += own.documents
+    found = []
+    for language, (words, own) in enumerate(map(association, range(shape[0]))):
+        others = Association(
+            excess[words] - own.excess, documents[words] - own.documents, len(clusters) - own.n_documents
+        )
+        evidence, (part, rest) = compare_associations(own, others, trusted[words]), (some[language] for some in means)
+        nearness = [unit(some @ centroids.T * (1 - np.eye(n_clusters))) for some in (part, rest)]
+        products = ((part @ axes) * (rest @ axes)).sum(1), (nearness[0] * nearness[1]).sum(1)
+        found.append([np.diag(evidence.correlation), np.diag(evidence.significance), *products])
+    votes = (members @ support).reshape(shape) / np.maximum(sizes, 1)
+    return PartStatistics._make([sizes, *np.swapaxes(found, 0, 1), votes, ties[:, None].repeat(n_clusters, 1)])
+
+
+def unmatch(parts: PartStatistics, n_held: int) -> tuple[Ints, Bools]:
+    """Take estranged parts out of their clusters: strays go elsewhere, and a larger part becomes a cluster of its own.
+
+    Returns the old number of each new cluster, and language × new cluster: whether it may have documents there. The
+    first `n_held` clusters are the user's, and stay whole.
+    """
+    present, gap = parts.sizes > 0, parts.gap
+    sources, allowed = list(range(present.shape[1])), list(np.ones_like(present).T)
+    for language, cluster in sorted(np.argwhere(parts.estranged), key=lambda part: gap[tuple(part)]):
+        if cluster >= n_held and present[:, cluster].sum() > present[language, cluster]:
+            allowed[cluster][language] = present[language, cluster] = False
+            if gap[language, cluster] > STRAY:
+                sources.append(int(cluster))
+                allowed.append(np.arange(len(present)) == language)
+    return np.array(sources), np.array(allowed).T

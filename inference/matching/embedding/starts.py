@@ -1,0 +1,185 @@
+"""The clusters that the chains start from: the neighbour graph's communities, merged down to a count."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.inference.linalg import directions, unit, whitening
+from crosstopic.inference.matching.embedding.graph import NEIGHBOURS, communities, neighbour_graph
+from crosstopic.inference.parallel import on_all_cores
+from crosstopic.inference.sparse import group_matrix
+from crosstopic.models.views import Floats, Ints
+
+WALKS = (0, 0, 0, 2, 2, 4, 8, 8)  # one run of Leiden for each, with its points diffused by so many steps
+FINE_WALKS = (0, 2)
+MOST_BROAD = 12  # clusters at level 1, if their count is not given
+PRICE = 0.155  # of mean cosine that level 1 must gain for e times as many clusters
+FINE_PRICE = 0.05  # the same for a finer level
+BRANCHING = 3  # a level has so many times the clusters of the one before, at most
+LEAST_GROWTH = 1.5  # and so many at least
+LEAST_FINE = 15  # documents in the mean cluster of a finer level
+MOST_FINE = 250  # clusters in a finer level
+LABELLED_SHARE = 0.3  # labelled documents together weigh at least this much beside the others
+MODULARITY_WEIGHT = 1.0  # beside 1 for the fit
+FEW_CLUSTERS = 6  # up to which only the fit counts. There, modularity would cut out single stories
+WITHIN_SHRINKAGE = 0.5
+LEAST_WITHIN = 0.005  # added to each variance at least, or clean clusters would shrink to points and lose their themes
+
+
+class Start(NamedTuple):
+    """One level's clusters, numbered in order of their parents."""
+
+    clusters: Ints  # document
+    parents: Ints  # cluster
+    fit: float  # the documents' mean cosine with their clusters' directions
+    modularity: float  # in the neighbour graph, if there are more than `FEW_CLUSTERS`
+
+    @property
+    def quality(self) -> float:
+        """By which starts with one count are compared."""
+        return self.fit + MODULARITY_WEIGHT * self.modularity
+
+    @property
+    def worth(self) -> float:
+        """By which counts are compared."""
+        return self.fit - PRICE * float(np.log(len(self.parents)))
+
+
+def nearest(points: Floats, centroids: Floats, parents: Ints, above: Ints) -> Ints:
+    """Each point's nearest of the clusters' directions, among those whose parent is the point's cluster `above`."""
+    cosines = points @ centroids.T
+    return np.asarray((cosines - 4 * (parents != above[:, None]) if parents.any() else cosines).argmax(1))
+
+
+def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[tuple[Ints, float]]:
+    """Each group's number and the cosine lost, before any merge and after each: Ward's method on the sphere.
+
+    Only groups with one parent merge, and the first `n_held` stay apart.
+    """
+    products, numbers = sums.astype(float) @ sums.T, np.arange(len(sums))
+    barred = (
+        (parents[:, None] != parents) | (numbers[:, None] == numbers) | (np.maximum.outer(numbers, numbers) < n_held)
+    )
+
+    def losses(rows: Ints) -> Floats:
+        squares = np.maximum(np.diag(products), 0)
+        merged = np.sqrt(np.maximum(squares[rows, None] + squares + 2 * products[rows], 0))
+        return np.asarray(np.where(barred[rows], np.inf, np.sqrt(squares[rows, None]) + np.sqrt(squares) - merged))
+
+    costs = losses(numbers)
+    yield numbers, 0.0
+    while np.isfinite(loss := costs.flat[best := costs.argmin()]):
+        kept, gone = sorted(divmod(int(best), len(costs)))
+        products[kept] += products[gone]
+        products[:, kept] += products[:, gone]
+        barred[gone] = barred[:, gone] = True
+        costs[[kept, gone]] = losses(np.array([kept, gone]))
+        costs[:, [kept, gone]] = costs[[kept, gone]].T
+        yield (numbers := np.where(numbers == gone, kept, numbers)), float(loss)
+
+
+class Graph:
+    """A sample of documents with their neighbours. `labels` are clusters that the user has given, or −1."""
+
+    def __init__(self, rng: np.random.Generator, points: Floats, languages: Ints, labels: Ints | None = None) -> None:
+        self.points, self._rng = points, rng
+        self.labels = np.full(len(points), -1) if labels is None else labels
+        self._edges: sparse.csr_array = neighbour_graph(points, languages, min(NEIGHBOURS, len(points) // 20 + 1))
+        walk = self._edges / np.maximum(self._edges.sum(1), 1e-9)[:, None]
+        self._walk = walk.astype(np.float32).tocsr()
+
+    def _diffused(self, steps: int) -> Floats:
+        """Each point as the mean of those that a random walk reaches, which draws a curved cluster together."""
+        points = self.points
+        for _ in range(steps):
+            points = unit(self._walk @ points + 0.01 * points)
+        return points
+
+    def _fit(self, clusters: Ints) -> float:
+        """The mean cosine with the clusters' directions, less what each document adds to its own."""
+        members = group_matrix(clusters, clusters.max() + 1)
+        squares = ((members @ self.points) ** 2).sum(1) - members @ (self.points**2).sum(1)
+        return float(np.sqrt(np.maximum(squares, 0)).sum() / len(clusters))
+
+    def _modularity(self, clusters: Ints) -> float:
+        members = group_matrix(clusters, clusters.max() + 1)
+        shares = members @ self._edges @ members.T / max(self._edges.sum(), 1e-9)
+        return float(shares.trace() - (shares.sum(0) ** 2).sum())
+
+    def _groups(self, seed: int, count: int, parents: Ints, labels: Ints) -> Ints:
+        """More groups than `count` if there are the documents, each within one parent. Labels are the first."""
+        edges = self._edges.copy()
+        edges.data *= np.repeat(parents, np.diff(edges.indptr)) == parents[edges.indices]
+        edges.eliminate_zeros()
+        for resolution in max(count / 3, 4) * 3.0 ** np.arange(3):
+            found = communities(edges, resolution, seed)
+            keys = np.where(labels < 0, (found + 2 + labels.max()) * (parents.max() + 1) + parents, labels)
+            if (groups := np.unique(keys, return_inverse=True)[1]).max() >= 1.5 * count:
+                return groups
+        spare = np.flatnonzero(labels < 0)[: 2 * count]  # single documents make up the number
+        groups[spare] = groups.max() + 1 + np.arange(len(spare))
+        return np.unique(groups, return_inverse=True)[1]
+
+    def _settled(self, points: Floats, weights: Floats, clusters: Ints, parents: Ints, labels: Ints) -> Start:
+        """Spherical k-means, in which no cluster loses its last document."""
+        above = np.zeros(count := clusters.max() + 1, int)
+        above[clusters], weighted = parents, points * weights
+        for _ in range(10):
+            moved = np.where(labels < 0, nearest(points, directions(weighted, clusters, count), above, parents), labels)
+            if np.mean(moved != clusters) < 0.002 or not np.bincount(moved, minlength=count).all():
+                break
+            clusters = moved
+        return Start(clusters, above, self._fit(clusters), self._modularity(clusters) if count > FEW_CLUSTERS else 0)
+
+    def replicates(self, counts: Sequence[int], parents: Ints | None = None) -> list[list[Start]]:
+        """Count × replicate, best first. With `parents`, the documents' clusters one level up, they are nested."""
+        labels = self.labels if parents is None else np.full(len(self.points), -1)
+        above = np.zeros(len(labels), int) if parents is None else parents
+        pull = max(LABELLED_SHARE * len(labels) / max(int(np.sum(labels >= 0)), 1), 1)
+        weights = np.where(labels < 0, 1, pull).astype(np.float32)[:, None]
+
+        def replicate(seed: int, steps: int) -> list[Start]:
+            groups, points = self._groups(seed, max(counts), above, labels), self._diffused(steps)
+            group_parents = np.zeros(groups.max() + 1, int)
+            group_parents[groups] = above
+            sums = group_matrix(groups, len(group_parents)) @ (points * weights)
+            tree, losses = zip(*merges(sums, group_parents, labels.max() + 1), strict=True)
+            # At a finer level, merging goes on for as long as the splits that it undoes are not worth their price.
+            worthless = np.array(losses) / len(points) < FINE_PRICE / (len(sums) + 1 - np.arange(len(tree)))
+            least = 0 if parents is None else np.flatnonzero(worthless).max()
+            cuts = (tree[np.clip(len(sums) - count, least, len(tree) - 1)] for count in counts)
+            numbered = (np.unique(group_parents * len(cut) + cut, return_inverse=True)[1] for cut in cuts)
+            return [self._settled(points, weights, numbers[groups], above, labels) for numbers in numbered]
+
+        walks = WALKS if parents is None else FINE_WALKS
+        found = on_all_cores(replicate, self._rng.integers(1, 2**31, len(walks)).tolist(), walks)
+        return [sorted(starts, key=lambda start: -start.quality) for starts in zip(*found, strict=True)]
+
+    def broad_counts(self, least: int = 2) -> range:
+        """The counts that level 1 may have."""
+        least = max(min(least, len(self.points)), self.labels.max() + 1)
+        return range(least, max(min(MOST_BROAD, len(self.points) // 5), least) + 1)
+
+    def broad(self, n_clusters: int | None) -> Start:
+        """Level 1, with `n_clusters` or else the count that is best worth its price."""
+        tried = self.replicates([n_clusters] if n_clusters else self.broad_counts())
+        return max((starts[0] for starts in tried), key=lambda start: start.worth)
+
+    def finer(self, parents: Ints, n_parents: int, n_documents: int) -> Start | None:
+        """The level below the clusters `parents`, if the documents, of which these are a sample, bear one."""
+        count = min(BRANCHING * n_parents, MOST_FINE, n_documents // LEAST_FINE)
+        if count < 2 * n_parents or len(np.unique(parents)) < n_parents:
+            return None
+        start = self.replicates([count], parents)[0][0]
+        growth = np.log(len(start.parents) / n_parents)
+        gain = start.fit - self._fit(parents)
+        return start if growth >= np.log(LEAST_GROWTH) and gain > FINE_PRICE * growth else None
+
+
+def discriminating(points: Floats, start: Start) -> Floats:
+    """The map that shrinks the directions along which documents vary within clusters, as Fisher's discriminant does."""
+    members = group_matrix(start.clusters, len(start.parents))
+    means = members @ points / np.maximum(members.sum(1), 1)[:, None]
+    return whitening(points - means[start.clusters], 1, WITHIN_SHRINKAGE, LEAST_WITHIN)

@@ -1,0 +1,296 @@
+"""The estimator that clusters documents and matches the clusters across languages."""
+
+import json
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import cut_tree
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from crosstopic.errors import InputError
+from crosstopic.io.documents import Columns
+from crosstopic.io.model_files import Saved, write_model
+from crosstopic.matching import nearest, saving
+from crosstopic.matching.diagnostics import as_tree
+from crosstopic.matching.documents import Documents, document_batches, gather
+from crosstopic.matching.metrics import match_scores
+from crosstopic.matching.model import MatcherModel, Prediction, level_columns
+from crosstopic.matching.settings import MatcherSettings
+from crosstopic.models.views import Floats, Ints
+from crosstopic.parameters import check_number, check_tokeniser
+from crosstopic.progress import counted, log, progress_bars
+from crosstopic.report.notebooks import Shown, check_language, to_pyldavis
+from crosstopic.text.words import Tokeniser
+
+
+def _shown(assignments: pd.DataFrame) -> pd.DataFrame:
+    """With no cluster as a missing value."""
+    clusters = assignments.filter(regex="^cluster")
+    return assignments.assign(**clusters.astype("Int64").mask(clusters < 0))
+
+
+class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Find groups of documents, and which groups correspond across languages (Iwata, Hirao and Ueda).
+
+    Documents are a table with `text` and `language`, or with `id, language, item, count`; `Path`s of files and
+    folders; or a dict from each language to its texts, table or count matrix. Texts or a matrix alone are one language.
+
+    Args:
+        n_clusters: a number; "steadiest", for a few broad clusters whose count is chosen; or "dp", for the Dirichlet
+            process. "auto" is the first of those words, and under `method="paper"` the process. Finer levels follow
+            wherever the documents bear them.
+        n_topics: a number, or "fewest" that foretell held-out words. "auto" is the fewest, and 10 for the paper.
+        method: "gibbs", "variational" (EM), "paper" (Algorithm 1 as printed), or "auto": by corpus and device.
+        n_sweeps: exactly so many. By default the chains run until they settle or their budget ends.
+        alpha, beta, gamma: the model's hyperparameters. By default they are inferred.
+        blind: use no string that two languages share.
+        links: documents that belong together, as a file or table with `language_a, id_a, language_b, id_b`.
+        dictionary: a file or table with one column for each language.
+        label_column: has labels for some documents, which name and guide the clusters.
+        embedding_column: has a vector for each document, from any multilingual encoder.
+        encoder: the name or folder of a sentence-transformers model that makes those vectors (the extra `encoder`).
+        tokeniser: a function from a text to its words, in place of the built-in splitting and stemming.
+        save_draws: keep every draw of every document's cluster, for `to_arviz`.
+        verbose: show progress on standard error.
+
+    Attributes:
+        labels_: each document's cluster, in input order, or −1 if it has no usable word.
+        assignments_, clusters_, subclusters_, topics_, tree_: the tables that `crosstopic match` writes.
+        summary_: settings, versions, counts and diagnostics.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        n_topics: int | str = "auto",
+        method: str = "auto",
+        n_chains: int = 4,
+        n_sweeps: int | None = None,
+        alpha: float | None = None,
+        beta: float | None = None,
+        gamma: float | None = None,
+        blind: bool = False,
+        links: Any = None,
+        dictionary: Any = None,
+        text_column: str = "text",
+        language_column: str = "language",
+        id_column: str = "id",
+        label_column: str | None = None,
+        embedding_column: str | None = None,
+        encoder: str | Path | None = None,
+        tokeniser: Tokeniser | None = None,
+        save_draws: bool = False,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_topics = n_topics
+        self.method = method
+        self.n_chains = n_chains
+        self.n_sweeps = n_sweeps
+        self.alpha = alpha
+        self.beta = beta
+        self.gamma = gamma
+        self.blind = blind
+        self.links = links
+        self.dictionary = dictionary
+        self.text_column = text_column
+        self.language_column = language_column
+        self.id_column = id_column
+        self.label_column = label_column
+        self.embedding_column = embedding_column
+        self.encoder = encoder
+        self.tokeniser = tokeniser
+        self.save_draws = save_draws
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _columns(self, labels: Iterable[str | None]) -> Columns:
+        return Columns(
+            self.text_column, self.language_column, self.id_column, tuple(filter(None, labels)), self.embedding_column
+        )
+
+    @property
+    def _encoder(self) -> str | None:
+        """The encoder's name, or its folder as it is found from anywhere."""
+        return (
+            self.encoder and str(Path(self.encoder).resolve() if Path(self.encoder).is_dir() else self.encoder)
+        ) or None
+
+    def fit(self, documents: Any, y: object = None, *, checkpoint: str | Path | None = None) -> Self:
+        """Cluster and match. `y` is ignored: labels that are to guide the fit go in `label_column`.
+
+        EM keeps its state in the file `checkpoint`, and the same fit goes on from it.
+        """
+        from crosstopic.matching.training import Given, train
+
+        settings = MatcherSettings.of(self.get_params(deep=False))
+        # One BLAS thread, since the order of its sums would otherwise depend on the cores, and so would the clusters.
+        with progress_bars(self.verbose) as report, threadpool_limits(1, "blas"):
+            report("Reading", 0, 0)
+            read = gather(
+                document_batches(documents, self._columns([self.label_column]), (), self.tokeniser, self._encoder)
+            )
+            for column, found in (
+                (self.label_column, any(read.table["label"])),
+                (self.embedding_column, read.vectors.size),
+            ):
+                if column and not found:
+                    raise InputError(f"The input has no column `{column}`, or nothing in it. Check its name.")
+            given, path = Given(self.links, self.dictionary, self.tokeniser), Path(checkpoint) if checkpoint else None
+            return self._fitted(train(read, given, settings, path, report))
+
+    def _fitted(self, model: MatcherModel) -> Self:
+        self.model_, self.summary_, self.languages_ = model, model.summary, model.vectoriser.languages
+        self.labels_ = model.assignments["cluster"].to_numpy(np.int64, copy=True)
+        self.assignments_, self.clusters_, self.topics_ = _shown(model.assignments), model.clusters, model.topic_table()
+        self.subclusters_ = model.subclusters
+        self.n_clusters_, self.n_topics_ = model.topics.theta.shape
+        joins = model.tree[:, :2].astype(int).T
+        nodes = {"node": np.arange(len(model.tree)) + model.n_clusters, "left": joins[0], "right": joins[1]}
+        self.tree_ = pd.DataFrame(nodes | {"distance": model.tree[:, 2]})
+        return self
+
+    def _batches(self, documents: Any, labels: Iterable[str | None] = ()) -> Iterator[Documents]:
+        check_is_fitted(self)
+        check_tokeniser(self.model_.vectoriser.lexicon.analysis == "tokens", self.tokeniser)
+        encoder = self._encoder if self.model_.mixture and self.model_.mixture.space.pretrained else None
+        return document_batches(documents, self._columns(labels), self.languages_, self.tokeniser, encoder)
+
+    def _read(self, documents: Any, labels: Iterable[str | None] = ()) -> Documents:
+        return gather(self._batches(documents, labels), self.languages_)
+
+    def _placed(self, batches: Iterable[Documents]) -> Iterator[tuple[Documents, Prediction]]:
+        """Texts stream. The rows of a document of counts may be anywhere, so those are read whole."""
+        parts, unknown, unplaced = iter(batches), set[str](), 0
+        for part in parts:
+            read = gather([part] if part.amounts is None else [part, *parts], self.languages_)
+            placed = self.model_.place(collection := self.model_.encode(read))
+            unknown |= set(read.table["language"][collection.languages < 0])
+            unplaced += int((placed.clusters < 0).sum())
+            yield read, placed
+        if unknown:
+            log.warning(
+                "The model has no %s, so only shared strings place those documents.", ", ".join(sorted(unknown))
+            )
+        if unplaced:
+            log.warning("There is no cluster for %s with no word that the model knows.", counted(unplaced, "document"))
+
+    def predict_proba(self, documents: Any) -> Floats:
+        """Document × cluster. A document with no known word has zeros."""
+        return np.vstack([placed.probabilities for _, placed in self._placed(self._batches(documents))])
+
+    def predict(self, documents: Any) -> Ints:
+        """Each document's likeliest cluster, or −1 if it has no known word."""
+        return np.concatenate([placed.clusters for _, placed in self._placed(self._batches(documents))])
+
+    def assign(self, documents: Any) -> Iterator[pd.DataFrame]:
+        """Tables of `id, language, cluster, probability` and any `cluster_2`, …, a batch at a time."""
+        for read, (_, probabilities, clusters, finer) in self._placed(self._batches(documents)):
+            best = np.where(probabilities.any(1), probabilities.max(1), np.nan)
+            names = read.table[["id", "language"]]
+            yield _shown(names.assign(cluster=clusters, probability=best, **level_columns(finer)))
+
+    def transform(self, documents: Any) -> Floats:
+        """Document × topic: expected topic proportions, which mean the same in every language."""
+        return np.asarray(self.predict_proba(documents) @ self.model_.topics.theta)
+
+    def get_feature_names_out(self, input_features: object = None) -> Any:
+        check_is_fitted(self)
+        return np.array([f"topic{topic}" for topic in range(self.n_topics_)], object)
+
+    def evaluate(
+        self, documents: Any, y: Iterable[Any] | None = None, label_column: str | None = None
+    ) -> dict[str, Any]:
+        """The paper's scores, against `y` or a column's labels: by default the fitted one, `label` or `category`."""
+        read = self._read(documents, [label_column] if label_column else [self.label_column, "label", "category"])
+        labels = np.array(list(read.table["label"] if y is None else y), object)
+        if len(labels) != len(read):
+            raise InputError(f"There are {len(read)} documents but {len(labels)} labels. Give one for each.")
+        if not (known := pd.notna(labels) & (labels.astype(str) != "")).any():
+            raise InputError(
+                f"The input has no labels in `{label_column or 'label'}`. Name theirs with --label-column."
+            )
+        clusters = self.model_.place(collection := self.model_.encode(read)).clusters
+        scores = match_scores(clusters[known], list(labels[known]), list(read.table["language"][known]))
+        return {"documents": int(known.sum()), **scores, "log_likelihood": self.model_.log_likelihood(collection)}
+
+    def score(self, documents: Any, y: Iterable[Any] | None = None) -> float:
+        """F against the labels `y`. Without them, the log likelihood for each token."""
+        if y is not None:
+            return float(self.evaluate(documents, y)["f"])
+        read = self._read(documents)
+        likelihood = self.model_.log_likelihood(self.model_.encode(read))
+        return np.nan if likelihood is None else likelihood
+
+    def coarsen(self, n_clusters: int) -> Ints:
+        """For each cluster, its group when the tree is cut into so many. Index it with `labels_`."""
+        check_is_fitted(self)
+        check_number("n_clusters", n_clusters, Integral, 1, self.n_clusters_)
+        whole = n_clusters == self.n_clusters_
+        return np.arange(n_clusters) if whole else np.asarray(cut_tree(self.model_.tree, n_clusters)[:, 0])
+
+    def nearest(self, documents: Any, limit: int = 3) -> pd.DataFrame:
+        """For each of the documents, the nearest of them in each other language."""
+        check_number("limit", limit, Integral, 1)
+        read = self._read(documents)
+        return nearest.nearest_documents(self.model_, read, limit)
+
+    def translations(self, documents: Any, limit: int = 3) -> pd.DataFrame:
+        """Likely translations of each language's commoner words, by the company that they keep."""
+        check_number("limit", limit, Integral, 1)
+        read = self._read(documents)
+        return nearest.word_translations(self.model_, read, limit)
+
+    def to_arviz(self) -> Any:
+        """The draws as ArviZ takes them: an `xarray.DataTree`."""
+        check_is_fitted(self)
+        return as_tree(self.model_.trace, self.model_.views)
+
+    def to_pyldavis(self, language: str) -> Any:
+        """One language's topics for `pyLDAvis.display` or `pyLDAvis.save_html`, under their numbers here."""
+        check_is_fitted(self)
+        check_language(language, self.languages_)
+        sizes = self.model_.lengths[self.languages_.index(language)] @ self.model_.topics.theta
+        return to_pyldavis(
+            self.model_.word_distributions()[language] * sizes, self.model_.vectoriser.lexicon.own[language].words
+        )
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        parts = self.clusters_
+        cells = parts["words"] + [
+            f" ({counted(n, 'document')}, confidence {c:.2f})"
+            for n, c in zip(parts["documents"], parts["confidence"], strict=True)
+        ]
+        title = f"ClusterMatcher: {counted(self.n_clusters_, 'cluster')} of {len(self.labels_)} documents"
+        return title, parts.assign(cell=cells).pivot(index="cluster", columns="language", values="cell")
+
+    def report(self) -> str:
+        """The HTML of report.html."""
+        from crosstopic.matching.page import cluster_page
+
+        check_is_fitted(self)
+        return cluster_page(self.model_)
+
+    def save(self, path: str | Path) -> None:
+        """Write the model, atomically. The links, the dictionary's file and the tokeniser are not kept."""
+        check_is_fitted(self)
+        given = self.get_params(deep=False) | {
+            "random_state": self.summary_["settings"]["seed"],
+            "encoder": self._encoder,
+        }
+        plain = {
+            name: value for name, value in given.items() if name not in ("links", "dictionary", "tokeniser", "verbose")
+        }
+        write_model(path, saving.to_saved(self.model_, json.loads(json.dumps(plain, default=lambda n: n.item()))))
+
+    @classmethod
+    def from_saved(cls, saved: Saved) -> Self:
+        return cls(**saved.details["parameters"])._fitted(saving.from_saved(saved))

@@ -1,0 +1,75 @@
+"""What crosses languages once clusters are matched: the nearest documents, and likely translations of words."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations, permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from crosstopic.errors import InputError
+from crosstopic.inference.matching.collection import Collection
+from crosstopic.inference.matching.embedding.neighbours import Found, Placed, nearest
+from crosstopic.matching.documents import Documents
+from crosstopic.matching.model import MatcherModel
+from crosstopic.models.views import Ints
+
+Side = tuple[NDArray[Any], sparse.csr_array]  # a language's documents or words, and their points
+
+LEAST_DOCUMENTS = 3  # a word in fewer has too little context to translate by
+MOST_WORDS = 5000
+
+
+def _placed(model: MatcherModel, documents: Documents) -> tuple[Collection, Placed, dict[str, Ints]]:
+    """The documents' views and places, and for each language those that could be placed."""
+    joint, probabilities, *_ = model.place(collection := model.encode(documents))
+    groups = documents.table[probabilities.any(1)].groupby("language").groups
+    if len(groups) < 2:
+        raise InputError("This needs documents with usable words in two languages or more. Give both languages' files.")
+    return collection, Placed(collection, joint, probabilities), {name: np.array(rows) for name, rows in groups.items()}
+
+
+def _pairs(sides: Mapping[str, Side], limit: int) -> Iterator[pd.DataFrame]:
+    """`source, rank, target, score, language, other_language`, from each language to each other one."""
+    found: dict[tuple[str, str], Found] = {}
+    with threadpool_limits(1, "blas"):  # the chunks already fill the cores
+        for a, b in combinations(sides, 2):
+            found[a, b], found[b, a] = nearest(sides[a][1], sides[b][1], limit)
+    for a, b in permutations(sides, 2):
+        best, scores = found[a, b]
+        ranks = np.tile(np.arange(1, best.shape[1] + 1), len(best))
+        columns = {"source": np.repeat(sides[a][0], best.shape[1]), "rank": ranks, "target": sides[b][0][best.ravel()]}
+        yield pd.DataFrame(columns | {"score": scores.ravel().astype(float), "language": a, "other_language": b})
+
+
+def nearest_documents(model: MatcherModel, documents: Documents, limit: int) -> pd.DataFrame:
+    """`id, language, rank, other_id, other_language, score`: for each document, the nearest in each other language."""
+    _, placed, groups = _placed(model, documents)
+    sides = {name: (rows, placed.points(rows)) for name, rows in groups.items()}
+    pairs = pd.concat(_pairs(sides, limit)).sort_values("source", kind="stable", ignore_index=True)
+    own, other = (
+        documents.table[["id", "language"]].iloc[pairs[end]].set_axis(pairs.index) for end in ("source", "target")
+    )
+    return pd.concat([own, pairs["rank"], other.add_prefix("other_"), pairs["score"]], axis=1)
+
+
+def word_translations(model: MatcherModel, documents: Documents, limit: int) -> pd.DataFrame:
+    """`word, language, rank, translation, other_language, score`, commonest words first."""
+    collection, placed, groups = _placed(model, documents)
+
+    def side(name: str) -> Side:
+        counts = collection.views.view(model.vectoriser.languages.index(name))[groups[name]]
+        frequencies = (counts > 0).sum(0)
+        words = np.argsort(-frequencies, kind="stable")[: min(np.sum(frequencies >= LEAST_DOCUMENTS), MOST_WORDS)]
+        spelled = np.array(model.vectoriser.lexicon.own[name].words, object)[words]
+        return spelled, placed.word_points(groups[name], counts[:, words])
+
+    sides = {name: found for name in model.vectoriser.languages if name in groups and len((found := side(name))[0])}
+    if len(sides) < 2:
+        raise InputError(f"Two languages need words that are in {LEAST_DOCUMENTS} documents. Give more documents.")
+    table = pd.concat(_pairs(sides, limit), ignore_index=True)
+    table = table.rename(columns={"source": "word", "target": "translation"})
+    return table[["word", "language", "rank", "translation", "other_language", "score"]]

@@ -1,0 +1,1 @@
+"""Text to words, for both jobs: languages, tokens, stems, stop words, subwords and encoders."""

@@ -1,0 +1,117 @@
+"""Text to words, in any script."""
+
+import html
+import re
+import unicodedata
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from icu4py.breakers import WordBreaker
+from scipy import sparse
+
+from crosstopic.inference.sparse import spans, starts_of
+from crosstopic.models.views import Ints
+from crosstopic.text.languages import primary_language
+
+_MARKUP = re.compile(
+    r"<(script|style)\b[^<>]*>[^<]*</\1>|</?[a-z][\w:-]*(?:\s[^<>]*=[^<>]*)?\s*/?>|https?://[!-~]+", re.I
+)
+# NFKC as a whole would damage Thai, so only full-width, half-width and presentation forms are folded.
+_COMPATIBLE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\uff00-\uffef]+")
+_INVISIBLE = re.compile("[\u00ad\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]")
+_ELISION = re.compile(r"^(?:[cdjlmnst]|\w*qu|un|(?:d[ae]|a|ne|su)ll)'(?=[aeiouyhàâéèêëîïôöœùû])|'s$")
+_LONGEST = 64  # longer strings are hashes and encoded data
+
+type Tokeniser = Callable[[str], Iterable[str]]
+
+
+class Tokenised(NamedTuple):
+    """Texts as sequences of words: text i is `tokens[starts[i] : starts[i + 1]]`, as indices into `words`."""
+
+    tokens: Ints
+    starts: Ints
+    words: list[str]
+
+    def counts(self) -> sparse.csr_array:
+        """Texts × words."""
+        ones = np.ones(len(self.tokens), np.int32)
+        counts = sparse.csr_array((ones, self.tokens, self.starts), self.shape, copy=True)
+        counts.sum_duplicates()
+        return counts
+
+    def rows(self, texts: Ints) -> Tokenised:
+        """Some of the texts, over the same words."""
+        lengths = self.starts[texts + 1] - self.starts[texts]
+        return Tokenised(self.tokens[spans(self.starts, texts)[0]], starts_of(lengths), self.words)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.starts) - 1, len(self.words)
+
+
+def concatenate(parts: Iterable[Tokenised]) -> Tokenised:
+    """Texts one part after another, over one list of words."""
+    words: defaultdict[str, int] = defaultdict(count().__next__)
+    tokens, lengths = [], []
+    for part in parts:
+        tokens.append(np.fromiter(map(words.__getitem__, part.words), np.int32)[part.tokens])
+        lengths.append(np.diff(part.starts))
+    return Tokenised(np.concatenate(tokens), starts_of(np.concatenate(lengths)), list(words))
+
+
+def _clean(text: str) -> str:
+    text = html.unescape(text)
+    text = _MARKUP.sub(" ", text) if "<" in text or "://" in text else text
+    if text.isascii():
+        return text
+    text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", text)
+
+
+def _word(segment: str, turkic: bool) -> str:
+    """The word that a segment spells, or "" for spaces and punctuation."""
+    if len(segment) > _LONGEST or not any(map(str.isalnum, segment)):
+        return ""
+    word = (segment.replace("I", "ı") if turkic else segment).replace("İ", "i").lower().replace("’", "'")
+    if "'" in word:
+        word = word.partition("'")[0] if turkic else _ELISION.sub("", word)
+    if word[:1].isdecimal():  # numbers are strings that languages share, however each writes them
+        word = "".join(str(unicodedata.decimal(sign, sign)) for sign in word).replace(",", ".")
+    return word
+
+
+def _numbered(texts: Iterable[Iterable[str]], spell: Callable[[str], str]) -> Tokenised:
+    """Each text's segments as the words that they spell. Those that spell "" go."""
+    segments: defaultdict[str, int] = defaultdict(count().__next__)
+    found, ends = array("i"), [0]
+    for text in texts:
+        found.extend(map(segments.__getitem__, text))
+        ends.append(len(found))
+    words: defaultdict[str, int] = defaultdict(count().__next__, {"": -1})
+    tokens = np.array([words[spell(segment)] for segment in segments], np.int32)[np.asarray(found, np.int32)]
+    kept = np.flatnonzero(tokens >= 0)
+    return Tokenised(tokens[kept], np.searchsorted(kept, ends), list(words)[1:])
+
+
+def tokenise(texts: Iterable[str], language: str, tokeniser: Tokeniser | None = None) -> Tokenised:
+    """Split texts of one language into lower-case words, by Unicode's rules. HTML tags and web addresses go.
+
+    The user's own `tokeniser` replaces all that.
+    """
+    if tokeniser:
+        return _numbered(map(tokeniser, texts), str)
+    # No word spans a space, so the slow rules need to see each different run between spaces only once.
+    runs = pc.ascii_split_whitespace(pa.array(list(map(_clean, texts)), pa.large_string()))
+    numbered = pc.dictionary_encode(runs.flatten())
+    segments = iter(WordBreaker("\n".join([*numbered.dictionary.to_pylist(), ""]), "und"))
+    each = (iter(segments.__next__, "\n") for _ in range(len(numbered.dictionary)))
+    turkic = primary_language(language) in ("tr", "az")
+    tokens, starts, words = _numbered(each, partial(_word, turkic=turkic)).rows(numbered.indices.to_numpy())
+    return Tokenised(tokens, starts[runs.offsets.to_numpy()], words)

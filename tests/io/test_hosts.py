@@ -1,0 +1,38 @@
+"""What a run on several hosts needs, whichever its job."""
+
+from tests import hosts
+
+SUM = """
+import sys
+from crosstopic.cli.hosts import joined
+
+with joined(sys.argv[-5], 2, int(sys.argv[-1])):
+    import jax, numpy
+    from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, shard, mesh
+
+    total = jax.shard_map(lambda own: jax.lax.psum(own.sum(), AXIS), mesh=mesh(), in_specs=SPLIT, out_specs=WHOLE)
+    assert float(jax.jit(total)(shard(numpy.ones(6, "f"), SPLIT, AXIS))) == 6
+sys.exit()
+"""
+
+
+def test_two_hosts_sum_again_with_the_cache_of_compiled_code_that_their_first_run_left(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(hosts, "LIMIT", 60)
+    for _ in range(2):
+        hosts.finish(hosts.two(SUM, "sum", ["first", "second"]))
+
+
+def test_a_host_that_hangs_ends_and_says_where(monkeypatch):
+    monkeypatch.setattr(hosts, "LIMIT", 0.2)
+    process = hosts.start("import time; time.sleep(60)")
+    assert "line 2 in <module>" in process.communicate(timeout=30)[1]
+    assert process.returncode == 1
+
+
+def test_a_host_stops_when_it_is_told_to():
+    prelude = SUM.replace("\nsys.exit()", "\n    print('joined', file=sys.stderr)\n    import time; time.sleep(60)")
+    processes = hosts.two(prelude, "sum", ["first", "second"])
+    assert all("joined\n" in process.stderr for process in processes)
+    processes[1].terminate()
+    assert processes[1].wait(10)

@@ -1,0 +1,207 @@
+"""Records and vocabularies in every form that the keyword commands read."""
+
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from crosstopic import InputError
+from crosstopic.inference.keywords.bags import FIELDS
+from crosstopic.io.vocabulary import read_vocabulary
+from crosstopic.keywords.labels import Labels
+from crosstopic.keywords.languages import likely_languages, with_languages
+from crosstopic.keywords.lexicon import Lexicon, WordFrequencies, tokenise_by_language
+from crosstopic.keywords.records import Records, as_records
+from crosstopic.text.stems import stop_words
+
+A, B = "http://example.org/a", "http://example.org/b"
+CORPORA = {
+    "corpus.tsv": f'Über "stars"\t<{A}> <{B}>\nnull\t{B}\n',
+    "quoted.tsv": f'"Über ""stars"""\t"<{A}> <{B}>"\t\r"null"\t"{B}"\t\r',
+    "corpus.csv": f'text,subject_uris,year\n"Über ""stars""",<{A}> {B},2020\nnull,{B},2021\n',
+    "corpus.jsonl": "\n".join(
+        json.dumps({"text": text, "subjects": [{"uri": uri} for uri in uris]})
+        for text, uris in (('Über "stars"', [A, B]), ("null", [B]))
+    ),
+    "table.csv": f'Export;\r\n\r\n Text ;KEYWORDS\r\n"Über ""stars""";"{A}; {B}"\r\nnull;{B}\r\n',
+    "lists.csv": f'text,keywords\n"Über ""stars""","[\'{A}\', \'{B}\']"\nnull,[\'{B}\']\n',
+}
+TURTLE = f"""
+@prefix skos: <http://www.w3.org/2004/02/skos/core#> . @prefix owl: <http://www.w3.org/2002/07/owl#> .
+<{A}> a skos:Concept; skos:prefLabel "stars"@en, "Sterne"@de; skos:altLabel "fixed\u00a0stars"@en; skos:notation "52" .
+<{B}> a skos:Concept; skos:prefLabel "Moon" .
+<http://example.org/old> a skos:Concept; skos:prefLabel "aether"@en; owl:deprecated true .
+"""
+
+
+def _file(folder: Path, name: str, text: str, encoding: str = "utf-8") -> Path:
+    data = text.encode(encoding)
+    (folder / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+    return folder / name
+
+
+def _parts(records: Records) -> list[tuple[int, str, str, str]]:
+    return [(record, FIELDS[field], *rest) for record, field, *rest in records.parts.to_numpy().tolist()]
+
+
+@pytest.mark.parametrize("name", CORPORA)
+@pytest.mark.parametrize(("suffix", "encoding"), [("", "utf-8"), (".gz", "utf-8"), ("", "utf-8-sig"), ("", "utf-16")])
+def test_every_form_of_corpus_gives_the_same_records(tmp_path: Path, name: str, suffix: str, encoding: str) -> None:
+    records = as_records(_file(tmp_path, name + suffix, CORPORA[name], encoding), labelled=True)
+    assert records.parts["text"].tolist() == ['Über "stars"', "null"]
+    assert records.keywords == [[A, B], [B]]
+
+
+def test_a_folder_has_subjects_beside_its_texts(tmp_path: Path) -> None:
+    for name in ("007", "b", "c"):
+        _file(tmp_path, f"{name}.txt", "Stars")
+    _file(tmp_path, "007.tsv", f"<{A}>\tstars\r\n\r\nMoon;<{B}>\r\n", "utf-8-sig")
+    _file(tmp_path, "b.key", "fixed stars\n")
+    records = as_records(tmp_path)
+    assert (records.ids, records.keywords) == (["007", "b", "c"], [[A, B], ["fixed stars"], []])
+
+
+@pytest.mark.parametrize("text", ["Abstract", "Text, image, sound", 'A screen of 5"'])
+@pytest.mark.parametrize("uri", [B, f"<{B}>"])
+def test_a_record_is_neither_a_header_nor_the_end_of_a_quotation(tmp_path: Path, text: str, uri: str) -> None:
+    records = as_records(_file(tmp_path, "a.tsv", f'"Moon\t{A}\n{text}\t{uri}\nSun\t{A}\n'))
+    assert records.keywords == [[A], [B], [A]]
+
+
+@pytest.mark.parametrize("header", ["", "abstract\tsubject_uris\n"])
+@pytest.mark.parametrize(
+    ("texts", "written"),
+    [
+        (["Two\nlines", "A\ttab"], ['"Two\nlines"', '"A\ttab"']),
+        (['"Cut short', 'Says "hello"', '"Dogs" bark', '"Never closed', "Last"], None),
+    ],
+)
+def test_quotes_between_tabs_may_be_quoting_or_text(tmp_path: Path, header: str, texts, written) -> None:
+    lines = "".join(f"{text}\t<{A}>\n" for text in written or texts)
+    records = as_records(_file(tmp_path, "a.tsv", header + lines))
+    assert records.parts.groupby("record")["text"].agg("\n".join).tolist() == texts
+    assert records.keywords == [[A]] * len(texts)
+
+
+def test_annif_s_metadata_are_sources() -> None:
+    record = {"document_id": "d", "text": "Body", "metadata": {"Title": "Head"}, "subjects": [{"label": "stars"}]}
+    records = as_records([record])
+    assert (records.ids, records.keywords) == (["d"], [["stars"]])
+    assert _parts(records) == [(0, "title", "und", "Head"), (0, "abstract", "und", "Body")]
+
+
+def test_a_source_s_language_is_the_column_or_a_suffix() -> None:
+    rows = [{"language": "EN ", "title": "Moon", "abstract_ja": "月", "authors": "Li, A; Bo, B"}, {}]
+    rows += [{"language": "no", "text": "Månen\nOm månen."}]
+    assert _parts(as_records(rows)) == [
+        (0, "title", "en", "Moon"),
+        (0, "abstract", "ja", "月"),
+        (0, "authors", "authors", "Li, A\nBo, B"),
+        (2, "title", "no", "Månen"),
+        (2, "abstract", "no", "Om månen."),
+    ]
+
+
+def test_records_that_name_no_language_are_given_their_own(sample: pd.DataFrame) -> None:
+    records = as_records(sample.drop(columns="language"))
+    guessed = with_languages(records, {name: stop_words(name) for name in likely_languages(records)})
+    assert guessed.languages == sample["language"].tolist()
+
+
+def test_ids_stay_text(tmp_path: Path) -> None:
+    assert as_records(_file(tmp_path, "a.csv", "id,title\n007,a\n1e5,b\nNA,c\n")).ids == ["007", "1e5", "NA"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.tsv", f"Stars\t{A}\nMoon\n", r"a\.tsv, line 2 has no tab"),
+        ("a.tsv", f"<{A}>\tFixed stars\n", r"a\.tsv, line 1 has a URI first"),
+        ("a.tsv", f"{A} {B}\tFixed stars\n", r"a\.tsv, line 1 has a URI first"),
+        ("a.csv", "name,keywords\nStars,a\n", r"a\.csv has no column `title`"),
+        ("a.csv", "title\nStars\n", r"a\.csv has no column `keywords`"),
+        ("a.csv", "id,title,keywords\n1,a,a\n2,b,b\n1,c,c\n", r"'1' is used twice: .*row 2 and .*row 4"),
+    ],
+)
+def test_a_bad_corpus_is_named(tmp_path: Path, name: str, text: str, message: str) -> None:
+    with pytest.raises(InputError, match=message):
+        as_records(_file(tmp_path, name, text), labelled=True).check_ids()
+
+
+@pytest.mark.parametrize("counts", [np.full((2, 3), 0.5), -sparse.eye_array(2)])
+def test_a_matrix_of_other_than_counts_is_refused(counts: object) -> None:
+    with pytest.raises(InputError, match="Pass raw counts"):
+        as_records(counts)
+
+
+def test_keywords_must_match_the_records_in_number() -> None:
+    with pytest.raises(InputError, match="2 records but 1 lists"):
+        as_records(["a", "b"], [["stars"]])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("v.tsv", f"<{A}>\tstars\t52\n<{B}>\tMoon\n"),
+        ("v.csv", f"uri,label_en,label_de,notation\n{A},stars,Sterne,52\n{B},Moon,,\n"),
+        ("v.ttl", TURTLE),
+        ("v.ttl.gz", TURTLE),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_every_form_of_vocabulary_gives_the_same_keywords(tmp_path: Path, name: str, text: str, encoding: str) -> None:
+    vocabulary = read_vocabulary(_file(tmp_path, name, text, encoding))
+    assert (vocabulary.keywords, vocabulary.notations) == ([A, B], ["52", ""])
+    assert [vocabulary.label(0, "en-gb"), vocabulary.label(1, "de")] == ["stars", "Moon"]
+
+
+def test_skos_has_languages_other_labels_and_deprecated_concepts(tmp_path: Path) -> None:
+    vocabulary = read_vocabulary(_file(tmp_path, "v.ttl", TURTLE))
+    assert (vocabulary.label(0, "de"), vocabulary.resolve("Fixed Stars")) == ("Sterne", A)
+    assert vocabulary.deprecated == ["http://example.org/old"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("v.tsv", f"<{A}>\tstars\n<{B}>\n", r"v\.tsv, line 2 is not a URI, a tab and a label"),
+        ("v.tsv", f"stars\t<{A}>\n", r"v\.tsv, line 1 is not a URI"),
+        ("v.csv", "uri,label_en\n,stars\n", r"v\.csv, row 2 has no `uri`"),
+        ("v.csv", "uri,label_en\n", r"v\.csv has no keywords"),
+        ("v.ttl", "<a> <b", r"v\.ttl is not valid SKOS"),
+    ],
+)
+def test_a_bad_vocabulary_is_named(tmp_path: Path, name: str, text: str, message: str) -> None:
+    with pytest.raises(InputError, match=message):
+        read_vocabulary(_file(tmp_path, name, text))
+
+
+@pytest.mark.parametrize("title", ["Our subjects", "Our subjects\t", "Subjects: May", "Our subjects\tMay 2024"])
+def test_a_title_above_a_list_of_subjects_is_no_keyword(tmp_path: Path, title: str) -> None:
+    assert read_vocabulary(_file(tmp_path, "v.tsv", f"{title}\n\n<{A}>\tstars\n")).keywords == [A]
+
+
+def test_a_keyword_with_a_plain_name_above_prefixed_ones_is_no_title(tmp_path: Path) -> None:
+    assert read_vocabulary(_file(tmp_path, "v.tsv", "p1\tcats\nyso:p2\tdogs\n")).keywords == ["p1", "yso:p2"]
+
+
+def test_labels_are_found_as_phrases_of_stems_within_one_text() -> None:
+    table = pd.DataFrame({"uri": [A, B], "label_en": ["neural network", ""], "label_de": ["", "Java <Insel>"]})
+    texts = ["Neural networks in Java", "A network that is neural", "networks"]
+    own, borrowed, _ = Labels(read_vocabulary(table), "en").find(tokenise_by_language(texts, ["en"] * 3))
+    assert own.toarray().tolist() == [[1, 0], [0, 0], [0, 0]]
+    assert borrowed.toarray().tolist() == [[0, 1], [0, 0], [0, 0]]
+
+
+def test_a_compound_counts_for_its_parts_and_a_name_in_either_order() -> None:
+    passages = tokenise_by_language(["Wasser Kraftwerk"] * 2 + ["Rehm, Georg"], ["de", "de", "authors"])
+    lexicon = Lexicon.fit([WordFrequencies.of(passage, np.array([0, 0, 2])) for passage in passages], [])
+    counts = lexicon.counts(tokenise_by_language(["Wasserkraftwerk", "georg rehm"], ["de", "authors"]))
+    assert [{lexicon.words[at] for at in counts[[row]].indices} for row in (0, 1)] == [
+        {"wass", "kraftwerk"},
+        {"@georg rehm"},
+    ]
