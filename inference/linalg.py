@@ -18,6 +18,12 @@ def one_hot(labels: Ints, n_clusters: int) -> Floats:
     return members
 
 
+def group_means(points: Floats, groups: Ints, n_groups: int) -> Floats:
+    """Each group's mean point, or zeros if it has none."""
+    members = group_matrix(groups, n_groups)
+    return np.asarray(members @ points / np.maximum(members.sum(1), 1)[:, None])
+
+
 def directions(points: Floats, clusters: Ints, n_clusters: int) -> Floats:
     """Each cluster's mean direction."""
     return unit(group_matrix(clusters, n_clusters) @ points)
@@ -35,12 +41,8 @@ def whitening(points: Floats, power: float = 1.0, shrinkage: float = 0.01, least
     A `shrinkage` of the median variance, or `least`, is added to each, so that empty directions stay small.
     """
     values, axes = principal_axes(points)
-    return np.asarray(
-        axes
-        * ((values + max(shrinkage * float(np.median(values)), least)) / values.mean() + 1e-4) ** (-power / 2)
-        @ axes.T,
-        np.float32,
-    )
+    relative = (values + max(shrinkage * float(np.median(values)), least)) / values.mean() + 1e-4
+    return np.asarray(axes * relative ** (-power / 2) @ axes.T, np.float32)
 
 
 def rotation(covariance: Floats) -> Floats:

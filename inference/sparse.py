@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints
 
 
 def _like(matrix: Any, values: Any, indices: Any, starts: Any) -> sparse.csr_array:
@@ -83,7 +83,7 @@ def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
     return values
 
 
-def starts_of(lengths: Ints) -> Ints:
+def starts_of(lengths: Ints | Bools) -> Ints:
     """In 32 bits where they fit, since SciPy gives a matrix's columns the type of its starts."""
     starts = np.concatenate([[0], np.cumsum(lengths)])
     return starts.astype(np.int32 if starts[-1] < 2**31 else np.int64)

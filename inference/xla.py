@@ -9,6 +9,7 @@ so the kernels keep their arithmetic in long expressions and change counts one e
 
 from collections.abc import Callable
 from functools import wraps
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -41,6 +42,15 @@ def round_up(size: int, least: int = 8) -> int:
     size = max(int(size), least)
     power = 1 << (size - 1).bit_length()
     return power * 3 // 4 if size <= power * 3 // 4 else power
+
+
+def pad(array: Any, shape: int | tuple[int, ...], value: float = 0, places: Any = None) -> Any:
+    """The array in 32 bits, with its leading axes lengthened to `shape`. Its rows are the first, or at `places`."""
+    array, shape = np.asarray(array), tuple(np.atleast_1d(shape))
+    kind = {"f": np.float32, "b": np.bool_}.get(array.dtype.kind, np.int32)
+    padded = np.full(shape + array.shape[len(shape) :], value, kind)
+    padded[tuple(map(slice, array.shape)) if places is None else places] = array
+    return padded
 
 
 def _window(array: Array, index: tuple[ArrayLike | None, ...]) -> tuple[list[Array], list[int], list[int]]:

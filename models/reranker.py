@@ -1,4 +1,4 @@
-"""The small network that turns a shortlist's evidence, the RNN's included, into each keyword's probability."""
+"""The small network that turns the candidates' features, the RNN's included, into each keyword's probability."""
 
 from typing import Any, NamedTuple
 
@@ -46,12 +46,12 @@ class Reranker(nnx.Module):
         self.second_context = nnx.Linear(width + 1, width, rngs=rngs)
         self.second_output = nnx.Linear(width, 1, kernel_init=nnx.initializers.zeros, rngs=rngs)
 
-    def __call__(self, evidence: Features) -> tuple[Array, Array]:
+    def __call__(self, features: Features) -> tuple[Array, Array]:
         """Each candidate's log odds after the first pass and after the second."""
-        candidates, pairs, record, prior = (jnp.asarray(array, jnp.float32) for array in evidence[:4])
-        padding = IMPOSSIBLE * ~evidence.valid
+        candidates, pairs, record, prior = (jnp.asarray(array, jnp.float32) for array in features[:4])
+        padding = IMPOSSIBLE * ~features.valid
         candidates = jnp.clip((candidates - self.mean[...]) / self.scale[...], -12, 12)
-        best = jnp.max(jnp.where(evidence.valid[..., None], candidates, -12), 1)
+        best = jnp.max(jnp.where(features.valid[..., None], candidates, -12), 1)
         context = self.first_context(jnp.concatenate([0.3 * best, record], -1))
         hidden = nnx.relu(self.first(candidates) + context[:, None])
         first = prior + self.first_output(hidden)[..., 0]

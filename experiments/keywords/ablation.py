@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from crosstopic import KeywordRecommender
-from crosstopic.inference.keywords.reranking.candidates import GROUPS
+from crosstopic.inference.keywords.reranking.features import GROUPS
 from experiments.keywords.inspection import mates
 from experiments.keywords.stages import main_task, parser, stage_folder
 from experiments.keywords.tasks import Task, bilingual

@@ -10,11 +10,12 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from crosstopic import ClusterMatcher
-from crosstopic.io.documents import Columns
+from crosstopic.inference.matching.levels import Clustering
+from crosstopic.io.columns import DocumentColumns
 from crosstopic.matching.documents import document_batches, gather
-from crosstopic.matching.pipeline import Fit, fit
+from crosstopic.matching.pipeline import cluster
+from crosstopic.matching.preparing import Given, prepare
 from crosstopic.matching.settings import MatcherSettings
-from crosstopic.matching.training import Given, prepare
 from experiments.matching.judging import judged
 from experiments.stages import base_parser, stage
 
@@ -37,13 +38,13 @@ def truth(table: pd.DataFrame) -> pd.DataFrame:
     return (table.drop_duplicates(["language", "id"]) if "item" in table else table)[["language", "category"]]
 
 
-def fitted(table: pd.DataFrame, seed: int, **parameters: Any) -> Fit:
+def fitted(table: pd.DataFrame, seed: int, **parameters: Any) -> Clustering:
     """The matcher's fit, with its start and its measurements, but without the tables that describe it."""
     settings = MatcherSettings.of(ClusterMatcher(random_state=seed, **parameters).get_params())
-    columns = Columns(embedding=parameters.get("embedding_column"))
+    columns = DocumentColumns(embedding=parameters.get("embedding_column"))
     corpus = prepare(gather(document_batches(unlabelled(table), columns)), Given(None, None, None), settings)[2]
     with threadpool_limits(1, "blas"):
-        return fit(corpus, settings, None, lambda *_: None)
+        return cluster(corpus, settings, None, lambda *_: None)
 
 
 def fit_and_score(table: pd.DataFrame, seed: int, **parameters: Any) -> Result:

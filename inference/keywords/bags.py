@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.sparse import group_matrix, spans
+from crosstopic.inference.sparse import compact, group_matrix, indicator, spans
 from crosstopic.models.views import Ints
 
 FIELDS = ("title", "abstract", "authors")
-TITLE, ABSTRACT, AUTHORS = range(3)
+TITLE, ABSTRACT, NAMES = range(3)
+IN_TITLE, IN_TEXT, IN_NAMES = (1, 0, 0), (1, 1, 0), (0, 0, 1)  # weights of the fields, for `Bags.merged`
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ class Bags:
             return self
         kept, owners = spans(self.starts, records)
         return replace(self.parts(kept), records=owners, n_records=len(records))
+
+    def spoken(self, n_languages: int) -> sparse.csr_array:
+        """Records × languages: 1 where the record has a part in that one of the model's languages."""
+        return indicator(self.merged(compact(group_matrix(self.languages, n_languages).T)))
 
     def merged(self, matrix: sparse.csr_array, field_weights: Any = (1, 1, 1)) -> sparse.csr_array:
         """Records × columns from parts × columns."""

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.sharding import all_rows
+from crosstopic.inference.matching.tuning import TUNING
+from crosstopic.inference.matching.weighting import thinned
+from crosstopic.inference.sharding import all_rows, all_sparse_rows
 from crosstopic.inference.sparse import group_matrix
-from crosstopic.models.views import Bools, Ints
+from crosstopic.models.views import Bools, Ints, Views
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,20 @@ class Corpus:
         rows = np.full(len(self.usable), -1)
         rows[self.counted] = np.unique(self.collection.known.links[self.counted], return_inverse=True)[1]
         return np.asarray(rows[self.originals])
+
+    @cached_property
+    def row_languages(self) -> Ints:
+        return self.of_row(self.languages)
+
+    @cached_property
+    def row_labels(self) -> Ints:
+        return self.of_row(self.collection.known.labels)
+
+    def thinned(self, views: Views) -> Views:
+        """A few tokens of these views for each row, from all hosts, over the words that are left."""
+        few = Views(all_sparse_rows(thinned(views, TUNING.thinned).counts[self.mine], np.int32), views.sizes)
+        few = thinned(Views(self.by_row(few.counts), views.sizes), TUNING.thinned)
+        return few.words(np.unique(few.counts.indices))
 
     def by_row[T](self, values: T) -> T:
         """The sums of the documents' values, in which copies count once."""

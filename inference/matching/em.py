@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from crosstopic.inference.matching.topics import topic_step, view_members
 from crosstopic.inference.sharding import AXIS, SPLIT, WHOLE, mesh, shard
-from crosstopic.inference.xla import round_up
+from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Bools, Floats, Ints, Views
 
@@ -59,11 +59,10 @@ def lay_out(views: Views, points: Floats, rules: Ints) -> Blocks:
     words, amounts = np.zeros(filled.shape, np.int32), np.zeros(filled.shape, np.float32)
     words[filled], amounts[filled] = counts.indices, counts.data
 
-    def in_blocks(values: NDArray[Any], padding: int = 0) -> NDArray[Any]:
-        spare = [(0, size * n_blocks - len(values))] + [(0, 0)] * (values.ndim - 1)
-        return np.pad(values, spare, constant_values=padding).reshape(n_blocks, size, *values.shape[1:])
+    def in_blocks(values: NDArray[Any], padding: int = 0) -> Any:
+        return pad(values, size * n_blocks, padding).reshape(n_blocks, size, *values.shape[1:])
 
-    blocks = Blocks._make([*map(in_blocks, (words, amounts, points)), in_blocks(rules.astype(np.int32), -1)])
+    blocks = Blocks._make([*map(in_blocks, (words, amounts, points)), in_blocks(rules, -1)])
     return shard(blocks, SPLIT, AXIS)
 
 
@@ -73,16 +72,10 @@ def init(
     """The estimates and the constants, padded, on every device."""
     (n_clusters, n_topics), n_words = start.theta.shape, round_up(sum(views.sizes), 1024)
     capacity, topics = round_up(n_clusters), round_up(n_topics)
-
-    def padded(values: Floats | Array, *shape: int) -> Floats:
-        return np.pad(
-            np.asarray(values, np.float32), [(0, to - now) for to, now in zip(shape, values.shape, strict=True)]
-        )
-
-    shapes = (capacity, topics), (n_words, topics), (capacity,), (capacity, start.sums.shape[1])
-    estimates = Estimates._make(padded(values, *shape) for values, shape in zip(start, shapes, strict=True))
-    rules, priors = padded(allowed.astype(float), round_up(len(allowed) + 1), capacity) > 0, np.full(n_topics, alpha)
-    constants = [rules, view_members(views, n_words), padded(priors, topics), np.float32(beta), np.float32(kappa)]
+    shapes = (capacity, topics), (n_words, topics), (capacity,), (capacity,)
+    estimates = Estimates._make(pad(1.0 * values, shape) for values, shape in zip(start, shapes, strict=True))
+    rules, priors = pad(allowed, (round_up(len(allowed) + 1), capacity)), pad(np.full(n_topics, alpha, float), topics)
+    constants = [rules, view_members(views, n_words), priors, np.float32(beta), np.float32(kappa)]
     return shard((estimates, Constants._make(constants)), WHOLE, AXIS)
 
 

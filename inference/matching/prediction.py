@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crosstopic.inference.matching.embedding.space import Space
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.parallel import in_chunks
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Bools, Floats, Ints, Views
 
-WORD_TOKENS = 4  # a new document's words weigh as much as so many tokens
 BARRED = -1e3  # the score of a cluster that a document may not be in
 
 
@@ -39,7 +39,8 @@ class Mixture(NamedTuple):
 
     def scores(self, points: Floats, languages: Ints, views: Views, topics: Topics) -> Floats:
         """Document × cluster log odds at level 1. The words are tempered, where the fit thinned them."""
-        words = log_likelihoods(views, topics) * (WORD_TOKENS / np.maximum(views.lengths, WORD_TOKENS))[:, None]
+        tempering = TUNING.word_tokens / np.maximum(views.lengths, TUNING.word_tokens)
+        words = log_likelihoods(views, topics) * tempering[:, None]
         return np.asarray(self.levels[0].scores(points) + words + BARRED * ~self.allowed[languages])
 
     def finer(self, points: Floats, clusters: Ints) -> list[Ints]:

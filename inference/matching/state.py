@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from crosstopic.inference.xla import round_up
+from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.clusters import Counts, Priors
 from crosstopic.models.views import Bools, Floats, Ints, Views
 
@@ -58,12 +58,6 @@ class GibbsState(NamedTuple):
         return self._replace(acceptance=self.acceptance.at[METROPOLIS_MOVES.index(move)].set(share))
 
 
-def _padded(values: Ints | Floats | Bools, size: int, dtype: type = np.int32) -> Ints:
-    result: Ints = np.zeros((size, *values.shape[1:]), dtype)
-    result[: len(values)] = values
-    return result
-
-
 def token_documents(views: Views) -> Ints:
     """The document of each token."""
     return np.repeat(np.arange(views.n_documents), views.lengths)
@@ -79,18 +73,18 @@ def lay_out(views: Views, points: Floats | None = None, choices: tuple[Ints, Boo
     tokens: Tokens = jax.device_put(
         Tokens._make(
             [
-                _padded(words, n_tokens),
-                _padded(documents, n_tokens),
-                _padded(np.append(starts, len(words)), n_segments + 1),
-                _padded(documents[starts], n_segments),
-                _padded(token_views[starts], n_segments),
-                _padded(views.word_views, round_up(sum(views.sizes))),
+                pad(words, n_tokens),
+                pad(documents, n_tokens),
+                pad(np.append(starts, len(words)), n_segments + 1),
+                pad(documents[starts], n_segments),
+                pad(token_views[starts], n_segments),
+                pad(views.word_views, round_up(sum(views.sizes))),
                 np.array(views.sizes, np.int32),
-                _padded(views.lengths, n_documents),
+                pad(views.lengths, n_documents),
                 np.int32(len(starts)),
                 np.int32(views.n_documents),
-                None if points is None else _padded(np.rint(points * GRID) / GRID, n_documents, np.float32),
-                choices and Choices._make([_padded(choices[0], n_documents), _padded(choices[1], n_documents, bool)]),
+                None if points is None else pad(np.rint(points * GRID) / GRID, n_documents),
+                choices and Choices._make([pad(choices[0], n_documents), pad(choices[1], n_documents)]),
             ]
         )
     )
@@ -145,8 +139,8 @@ def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors, least_cap
         ]
     )
     latents = [
-        _padded(topics, len(tokens.words), np.uint8 if n_topics <= 256 else np.int32),
-        _padded(clusters, len(tokens.lengths)),
+        pad(topics, len(tokens.words)).astype(np.uint8 if n_topics <= 256 else np.int32),
+        pad(clusters, len(tokens.lengths)),
         _tally(documents, topics, len(tokens.lengths), n_topics),
     ]
     acceptance = np.zeros((len(METROPOLIS_MOVES), clusters.shape[1]), np.float32)

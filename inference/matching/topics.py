@@ -5,13 +5,13 @@ import numpy as np
 from jax import Array, lax
 
 from crosstopic.inference.linalg import unit
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.sparse import group_matrix
-from crosstopic.inference.xla import round_up
+from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints, Views
 
-ALPHA, BETA = 0.1, 0.1  # of the topics that are shown, where the user gives none
-TOLERANCE = 0.01  # nats for each held-out token that a topic must earn
+SHOWN_ALPHA, SHOWN_BETA = 0.1, 0.1  # of the topics that are shown, where the user gives none
 TESTED_WORDS = 4096  # the commonest, by which the number of topics is chosen
 MOST_CHOSEN = 64  # topics, unless more are asked for
 
@@ -31,9 +31,9 @@ def topic_step(topics: Topics, counts: Array, views: Array, alpha: Array, beta: 
 
 
 @jax.jit
-def _settle(topics: Topics, counts: Array, views: Array, alpha: Array, beta: Array) -> Topics:
-    settled: Topics = lax.fori_loop(0, 40, lambda _, topics: topic_step(topics, counts, views, alpha, beta), topics)
-    return settled
+def _iterate(topics: Topics, counts: Array, views: Array, alpha: Array, beta: Array) -> Topics:
+    fitted: Topics = lax.fori_loop(0, 40, lambda _, topics: topic_step(topics, counts, views, alpha, beta), topics)
+    return fitted
 
 
 def view_members(views: Views, n_words: int) -> Floats:
@@ -62,27 +62,20 @@ def cluster_words(views: Views, clusters: Ints, n_clusters: int) -> Floats:
     return np.asarray((group_matrix(clusters, n_clusters).astype(np.float32) @ views.counts).T.toarray(), np.float32)
 
 
-def fit_topics(views: Views, counts: Floats, n_topics: int, alpha: float = ALPHA, beta: float = BETA) -> Topics:
+def fit_topics(
+    views: Views, counts: Floats, n_topics: int, alpha: float = SHOWN_ALPHA, beta: float = SHOWN_BETA
+) -> Topics:
     """The topics of these word × cluster counts."""
     (n_words, n_clusters), theta, phi = counts.shape, *_first_topics(counts, n_topics)
     words, capacity = round_up(n_words, 1024), round_up(max(n_topics, n_clusters + 1))
-
-    def padded(values: Floats, *shape: int) -> Floats:
-        return np.pad(values, [(0, size - now) for size, now in zip(shape, values.shape, strict=True)]).astype("f")
-
-    fitted = _settle(
-        jax.device_put(Topics._make([padded(theta, capacity, capacity), padded(phi, words, capacity)])),
-        padded(counts, words, capacity),
-        view_members(views, words),
-        padded(np.full(n_topics, alpha), capacity),
-        np.float32(beta),
-    )
-    theta, phi = jax.device_get(fitted)
+    start = jax.device_put(Topics(pad(theta, (capacity, capacity)), pad(phi, (words, capacity))))
+    priors = pad(np.full(n_topics, alpha, float), capacity), np.float32(beta)
+    theta, phi = jax.device_get(_iterate(start, pad(counts, (words, capacity)), view_members(views, words), *priors))
     return Topics._make([theta[:n_clusters, :n_topics], phi[:n_words, :n_topics]])
 
 
 def count_topics(rng: np.random.Generator, views: Views, clusters: Ints, n_clusters: int) -> int:
-    """The fewest topics that foretell held-out documents about as well as any number does.
+    """The fewest topics that predict held-out documents about as well as any number does.
 
     The clusters' word distributions span at most as many dimensions as there are clusters, so the data cannot tell of
     more topics than that, and one for the words that all share.
@@ -99,7 +92,7 @@ def count_topics(rng: np.random.Generator, views: Views, clusters: Ints, n_clust
         # Real words come in bursts, so a fit is shrunk toward the whole corpus by as much as suits it.
         mixed = ((1 - share) * fitted + share * fitted @ weights for share in (0, 0.1, 0.3, 0.6))
         scores[n_topics] = max(np.sum(unseen * np.log(some)) for some in mixed) / max(unseen.sum(), 1)
-        return bool(scores[n_topics] >= max(scores.values()) - TOLERANCE)
+        return bool(scores[n_topics] >= max(scores.values()) - TUNING.topic_gain)
 
     low, high = 1, min(n_clusters + 1, MOST_CHOSEN)
     enough(high)
@@ -121,3 +114,10 @@ def draw_topics(rng: np.random.Generator, topics: Topics, words: Ints, clusters:
         for partial in cumulative.T[:-1]:
             drawn[span] += partial[:, None] < chances
     return drawn
+
+
+def in_order(topics: Topics) -> Topics:
+    """Each cluster's own topic gets its number."""
+    theta, phi = map(np.asarray, topics)
+    order = np.lexsort((-theta.max(0), theta.argmax(0), theta.max(0) < 0.5))
+    return Topics._make([theta[:, order], phi[:, order]])

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import sparse
 
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.parallel import in_chunks, on_all_cores
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Floats, Ints, Views
 
-BURSTINESS = 0.25  # the power of a word's mean count where it occurs. Topical words come in bursts
 LONG = 5000  # tokens
 _SPAN = 1 << 18  # entries that are damped at a time
 _GOLDEN = (5**0.5 - 1) / 2  # whose multiples fall evenly between 0 and 1
@@ -22,7 +22,7 @@ def word_weights(counts: sparse.csr_array, rarity: Floats | None = None) -> Floa
     """Each word's rarity, by default its inverse document frequency, raised a little if it comes in bursts."""
     seen = document_frequencies(counts)
     rarity = np.log((counts.shape[0] + 1) / seen) + 0.3 if rarity is None else rarity
-    return np.asarray(rarity * (counts.sum(0) / seen) ** BURSTINESS, np.float32)
+    return np.asarray(rarity * (counts.sum(0) / seen) ** TUNING.burstiness, np.float32)
 
 
 def language_shares(counts: sparse.csr_array, languages: Ints, n_languages: int) -> sparse.csr_array:

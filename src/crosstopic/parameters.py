@@ -57,3 +57,9 @@ def count_matrix(data: Any) -> sparse.csr_array:
     if not are_counts((matrix := sparse.csr_array(data)).data).all():
         raise InputError("A count matrix has a value that is not a whole number of at least 0. Pass raw counts.")
     return matrix
+
+
+def plain(parameters: dict[str, Any], without: Collection[str]) -> dict[str, Any]:
+    """An estimator's parameters as a model file keeps them, which is without its tokeniser and its `verbose`."""
+    kept = {name: value for name, value in parameters.items() if name not in (*without, "tokeniser", "verbose")}
+    return {name: value.item() if isinstance(value, np.generic) else value for name, value in kept.items()}

@@ -8,7 +8,7 @@ import pytest
 
 from crosstopic import InputError
 from crosstopic.io import tables
-from crosstopic.io.documents import Columns
+from crosstopic.io.columns import DocumentColumns
 from crosstopic.matching.documents import document_batches, gather
 from crosstopic.text.words import tokenise
 
@@ -23,7 +23,7 @@ CLEAN = pd.DataFrame(
 
 def read(data, **columns):
     """Each document as (id, language, words)."""
-    found = gather(document_batches(data, Columns(**columns)))
+    found = gather(document_batches(data, DocumentColumns(**columns)))
     tokens, starts, words = found.content
     bags = [[words[token] for token in tokens[a:b]] for a, b in pairwise(starts)]
     return list(zip(found.table["id"], found.languages, bags, strict=True))
@@ -162,7 +162,7 @@ def test_rows_of_counts_add_up_wherever_they_are():
         "item": ["The Milk", "x", "The Milk", "x"],
         "count": [2, 1, 3.0, None],
     }
-    found = gather(document_batches(rows, Columns()))
+    found = gather(document_batches(rows, DocumentColumns()))
     assert list(found.table["id"]) == ["1", "2"]
     assert pd.DataFrame(found.entries.toarray(), columns=found.content.words).to_dict("list") == {
         "The Milk": [5, 0],
@@ -179,7 +179,7 @@ def test_batches_join_up(kind, tmp_path):
         "parquet": table.to_parquet,
         "jsonl": lambda to: table.to_json(to, orient="records", lines=True),
     }[kind](path)
-    assert [len(part) for part in document_batches(path, Columns())] == [tables.BATCH, 5]
+    assert [len(part) for part in document_batches(path, DocumentColumns())] == [tables.BATCH, 5]
     assert read(path)[-1] == (str(size), "en", [f"w{size - 1}"])
 
 

@@ -4,7 +4,7 @@ from tests import hosts
 
 SUM = """
 import sys
-from crosstopic.cli.hosts import joined
+from crosstopic.io.hosts import joined
 
 with joined(sys.argv[-5], 2, int(sys.argv[-1])):
     import jax, numpy

@@ -13,9 +13,10 @@ from crosstopic import InputError
 from crosstopic.inference.keywords.bags import FIELDS
 from crosstopic.io.vocabulary import read_vocabulary
 from crosstopic.keywords.labels import Labels
-from crosstopic.keywords.languages import likely_languages, with_languages
-from crosstopic.keywords.lexicon import Lexicon, WordFrequencies, tokenise_by_language
+from crosstopic.keywords.lexicon import Lexicon, WordFrequencies
 from crosstopic.keywords.records import Records, as_records
+from crosstopic.text.identification import likely_languages
+from crosstopic.text.passages import tokenise_by_language
 from crosstopic.text.stems import stop_words
 
 A, B = "http://example.org/a", "http://example.org/b"
@@ -108,7 +109,7 @@ def test_a_source_s_language_is_the_column_or_a_suffix() -> None:
 
 def test_records_that_name_no_language_are_given_their_own(sample: pd.DataFrame) -> None:
     records = as_records(sample.drop(columns="language"))
-    guessed = with_languages(records, {name: stop_words(name) for name in likely_languages(records)})
+    guessed = records.identified({name: stop_words(name) for name in likely_languages(records)})
     assert guessed.languages == sample["language"].tolist()
 
 

@@ -8,8 +8,7 @@ import pandas as pd
 import pytest
 
 from crosstopic import InputError, KeywordRecommender
-from crosstopic.inference.keywords.early_stopping import Run
-from crosstopic.keywords.checkpoints import Checkpoints
+from crosstopic.io.checkpoints import Checkpoint
 
 
 def test_training_stops_early_by_held_out_records(paper: KeywordRecommender) -> None:
@@ -59,21 +58,21 @@ def test_a_resumed_run_ends_as_an_unbroken_one(
     monkeypatch: pytest.MonkeyPatch,
     messages: list[str],
 ) -> None:
-    def save_and_stop(checkpoints: Checkpoints, name: str, run: Run, save: Any = Checkpoints.save) -> None:
-        save(checkpoints, name, run)
-        if name in ("network-2", "scorer") and name not in stopped:
+    def save_and_stop(checkpoint: Any, state: Any, save: Any = Checkpoint.save, **details: Any) -> None:
+        save(checkpoint, state, **details)
+        if (name := checkpoint.path.stem) in ("network-2", "scorer") and name not in stopped:
             stopped.append(name)
             raise KeyboardInterrupt
 
     again, stopped = KeywordRecommender(**recommender.get_params(deep=False)), list[str]()
-    monkeypatch.setattr(Checkpoints, "save", save_and_stop)
+    monkeypatch.setattr(Checkpoint, "save", save_and_stop)
     for resume in (False, True):
         with pytest.raises(KeyboardInterrupt):
             again.fit(training, checkpoints=tmp_path, resume=resume)
     with pytest.raises(InputError, match="from other records, settings"):
         again.fit(training[1:], checkpoints=tmp_path, resume=True)
     again.fit(training, checkpoints=tmp_path, resume=True)
-    assert {"Resuming network-2 after epoch 1.", "Resuming scorer after epoch 1."} <= set(messages)
+    assert {"Resuming network-2 after epoch 1.", "Resuming reranker after epoch 1."} <= set(messages)
     pd.testing.assert_frame_equal(again.suggest(held_out), recommender.suggest(held_out), check_exact=True)
 
 

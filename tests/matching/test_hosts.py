@@ -10,7 +10,7 @@ from crosstopic.matching.outputs import CHECKPOINT
 from tests import hosts
 from tests.planted import corpus
 
-SMALL_SAMPLE = "import crosstopic.matching.training as t; t.SAMPLE = t.LEAST_SAMPLE = 100"
+SMALL_SAMPLE = "import crosstopic.matching.preparing as t; t.SAMPLE = t.LEAST_SAMPLE = 100"
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +25,8 @@ def parts(tmp_path_factory):
 @pytest.fixture(scope="module")
 def alone(parts):
     with pytest.MonkeyPatch.context() as patch:  # so that most documents are on one host only
-        patch.setattr("crosstopic.matching.training.SAMPLE", 100)
-        patch.setattr("crosstopic.matching.training.LEAST_SAMPLE", 100)
+        patch.setattr("crosstopic.matching.preparing.SAMPLE", 100)
+        patch.setattr("crosstopic.matching.preparing.LEAST_SAMPLE", 100)
         return ClusterMatcher(method="variational", n_sweeps=8).fit(parts)
 
 

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from crosstopic import ClusterMatcher, InputError, load
-from crosstopic.inference.matching.embedding import neighbours
+from crosstopic.inference.matching import neighbours
 from crosstopic.text import encoders
 from tests.planted import corpus, f_score, quick
 

@@ -11,8 +11,8 @@ from crosstopic.inference.keywords.early_stopping import Row, Run, early_stoppin
 from crosstopic.inference.keywords.network import steps
 from crosstopic.inference.keywords.network.epochs import Epochs, TrainingSet
 from crosstopic.inference.keywords.network.predictor import CHUNK
+from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, indicator, unit_rows, with_values
-from crosstopic.keywords.topic_views import KEYWORD_WEIGHT
 from crosstopic.models.views import Floats, Views
 from experiments.keywords.baselines.networks import JMVAE, variant
 from experiments.keywords.protocol import Bagged, Fitted
@@ -45,13 +45,13 @@ def fit(train: Bagged, n_topics: int, seed: int, *, kind: type[JMVAE], joint: bo
     rarity = np.log((n_records + 2) / (indicator(train.merged()).sum(0) + 1))
     columns = [np.unique(counts.indices) for counts in sources(train)]
     seen = [indicator(counts[:, own]) for counts, own in zip(sources(train), columns, strict=True)]
-    views, n_words = Views.stack([*seen, KEYWORD_WEIGHT * train.keywords]), len(train.words)
+    views, n_words = Views.stack([*seen, TUNING.keyword_weight * train.keywords]), len(train.words)
     architecture = variant(kind)(n_words + n_keywords, len(columns), views.sizes, n_topics, theta_only=True)
     labels = compact(sparse.csr_array((n_keywords, n_words)))
     corpus = TrainingSet(_bags(sources(train), rarity), views, train.keywords, labels, np.arange(n_words), architecture)
 
     held, fitted = np.split(np.random.default_rng(seed).permutation(n_records), [n_records // 5])
-    epochs = Epochs(corpus, fitted, steps.Rates(topic_weight=1.0), seed)
+    epochs = Epochs(corpus, fitted, steps.Rates.of(paper=False, topic_weight=1.0), seed)
 
     def epoch(state: steps.NetworkState, number: int) -> tuple[steps.NetworkState, Row]:
         state, row = epochs.train(state, number, fitted, lambda *_: None)

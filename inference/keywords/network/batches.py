@@ -7,16 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.inference.keywords.bags import random_parts
+from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sharding import SPLIT, WHOLE
-from crosstopic.inference.sparse import entry_ranks, entry_rows, spans
-from crosstopic.inference.xla import round_up
+from crosstopic.inference.sparse import entry_ranks, entry_rows, spans, starts_of
+from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.jmvae import Parts, SparseRows, WordCounts
 from crosstopic.models.jmvae_rnn import Targets
 from crosstopic.models.views import Floats, Ints, Views
 
 STEPS = 6  # the decoder is trained to read this many keywords; of a longer sequence it reads the last
-SAMPLE = 2048  # keywords in one step's softmax
-WORD_DROPOUT, SOURCE_DROPOUT = 0.3, 0.2
 
 
 class Examples(NamedTuple):
@@ -53,14 +52,6 @@ class Batch(NamedTuple):
 
 
 LAYOUT = Batch._make([WHOLE, SPLIT, WHOLE, SPLIT, SPLIT, SPLIT])
-
-
-def pad(array: Any, size: int, value: float = 0, places: Ints | None = None) -> Any:
-    """The array lengthened along its first axis, in 32 bits, with its items at the start or else at `places`."""
-    array = np.asarray(array)
-    padded = np.full((size, *array.shape[1:]), value, np.float32 if array.dtype.kind == "f" else np.int32)
-    padded[slice(len(array)) if places is None else places] = array
-    return padded
 
 
 def padded_rows(matrix: sparse.csr_array, n_rows: int, n_entries: int) -> SparseRows:
@@ -101,9 +92,9 @@ class Batcher:
         self.capacity = capacity or {}
         self._sizes: dict[str, list[int]] = defaultdict(list)
         if not capacity:
-            self._fix_room()
+            self._fix_capacity()
 
-    def _fix_room(self) -> None:
+    def _fix_capacity(self) -> None:
         """The sizes of a few batches, and their spread, fix shapes that nearly all will fit."""
         random, n_records = np.random.default_rng(0), self.examples.keywords.shape[0]
         for _ in range(16):
@@ -124,17 +115,16 @@ class Batcher:
         devices = owners // self.share
         starts = np.searchsorted(devices, np.arange(self.n_devices + 1))
         capacity = self._capacity(name, int(np.diff(starts).max()))
-        return np.arange(len(owners)) + (capacity * np.arange(self.n_devices) - starts[:-1])[
-            devices
-        ], capacity * self.n_devices
+        shifts = capacity * np.arange(self.n_devices) - starts[:-1]
+        return np.arange(len(owners)) + shifts[devices], capacity * self.n_devices
 
     def _sample(self, right: Ints, n_records: int, random: np.random.Generator) -> tuple[Ints, Floats]:
         """The batch's own keywords and a uniform sample of the rest, with each one's chance of being there."""
-        if len(self.seen) <= SAMPLE:
+        if len(self.seen) <= TUNING.sampled:
             sample = np.union1d(right, self.seen)
             return sample, np.ones(len(sample))
         own = np.unique(right)
-        extra = max(SAMPLE - len(own), SAMPLE // 4)
+        extra = max(TUNING.sampled - len(own), TUNING.sampled // 4)
         others = random.choice(np.setdiff1d(self.seen, own, assume_unique=True), extra, replace=True)
         sample = np.union1d(own, others)
         missed = np.exp(-n_records * self.counts[sample] / self.examples.keywords.shape[0] - extra / len(self.seen))
@@ -179,15 +169,13 @@ class Batcher:
         touched = np.zeros(stacked.shape[1], bool)
         touched[stacked.indices] = True
         rows, numbers = np.flatnonzero(touched), np.cumsum(touched, dtype=np.int32) - 1
-        starts = np.r_[0, np.cumsum(pad(np.diff(stacked.indptr), n_bags, 0, places))].astype(np.int32)
+        starts = starts_of(pad(np.diff(stacked.indptr), n_bags, 0, places))
         stacked = stacked[np.argsort(places)]
         bags = sparse.csr_array((stacked.data, numbers[stacked.indices], starts), (n_bags, len(rows)))
         size = n_bags // self.n_devices
         blocks = [bags[start : start + size] for start in range(0, n_bags, size)] if size < n_bags else [bags]
-        capacity, n_rows = (
-            self._capacity("entries", max(block.nnz for block in blocks)),
-            self._capacity("rows", len(rows)),
-        )
+        capacity = self._capacity("entries", max(block.nnz for block in blocks))
+        n_rows = self._capacity("rows", len(rows))
         return (
             pad(rows, n_rows, len(touched)),
             SparseRows._make(map(np.concatenate, zip(*(padded_rows(b, size, capacity) for b in blocks), strict=True))),
@@ -200,11 +188,12 @@ class Batcher:
         sample, targets = self._targets(records, random)
         parts, owners = spans(examples.starts, records)
         if noisy:
-            kept = random_parts(owners, examples.languages[parts], SOURCE_DROPOUT, random)
+            kept = random_parts(owners, examples.languages[parts], TUNING.source_dropout, random)
             parts, owners = parts[kept], owners[kept]
         inputs = examples.inputs[parts]
         if noisy:
-            inputs.data *= (random.random(inputs.nnz, np.float32) >= WORD_DROPOUT) / np.float32(1 - WORD_DROPOUT)
+            share = TUNING.word_dropout
+            inputs.data *= (random.random(inputs.nnz, np.float32) >= share) / np.float32(1 - share)
             inputs.eliminate_zeros()
 
         at, n_parts = self._blocks("parts", owners)

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from crosstopic.inference.keywords.network.steps import Weights, assemble
+from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.models.keyword_decoder import IMPOSSIBLE, next_log_probabilities
 
 _PATH_STEPS = 12
 _MOST_LIFT = 4
-_LIFT = 0.5  # how much of the RNN's dependence between keywords is added to probabilities that already hold some
 
 
 @partial(jax.jit, static_argnums=(0, 5))
@@ -110,12 +110,12 @@ def best_sets(
                 log_next, log_end = next_log_probabilities(logits, end)
                 return log_next + jnp.minimum(bias - decoder.bias(shares), 0), log_end
             lift = jax.nn.log_softmax(logits) - jax.nn.log_softmax(alone + IMPOSSIBLE * chosen)
-            return log_odds + _LIFT * jnp.clip(lift, -_MOST_LIFT, _MOST_LIFT), jnp.zeros(len(states))
+            return log_odds + TUNING.lift * jnp.clip(lift, -_MOST_LIFT, _MOST_LIFT), jnp.zeros(len(states))
 
         def advance(states: Array, added: Array) -> Array:
             return decoder.step(states, inputs[added])
 
-        most_gain = 0.0 if architecture.theta_only else log_odds + _LIFT * _MOST_LIFT
+        most_gain = 0.0 if architecture.theta_only else log_odds + TUNING.lift * _MOST_LIFT
         return beam_search(gains, advance, decoder.start(), len(candidates), 4, most_gain)
 
     return jax.vmap(search)(records, keywords, shares, log_odds)

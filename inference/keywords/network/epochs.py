@@ -117,9 +117,8 @@ class Epochs:
             losses.append(loss)
             report(done, len(batches))
         row = self._row(losses, sum(map(len, batches)))
-        return local(state, self.axis), {"training": row["keywords"]} | {
-            f"training_{name}": value for name, value in row.items()
-        }
+        named = {f"training_{name}": value for name, value in row.items()}
+        return local(state, self.axis), {"training": row["keywords"]} | named
 
     def validate(self, state: steps.NetworkState, records: Ints) -> Row:
         """The losses of held-out records. The default stops by its ranking, which improves after its loss turns up."""
@@ -139,9 +138,8 @@ class Epochs:
                 scores.append(ranking_scores(hits, np.diff(self.corpus.keywords.indptr)[rows], 10)["ndcg"])
             row["ndcg"] = all_values(float(np.concatenate(scores).mean()))[0]
             validation = 1 - row["ndcg"] + 0.001 * validation
-        return {"validation": validation, "loss": row["keywords"]} | {
-            f"validation_{name}": v for name, v in row.items()
-        }
+        named = {f"validation_{name}": value for name, value in row.items()}
+        return {"validation": validation, "loss": row["keywords"]} | named
 
     def catch_up(
         self, state: steps.NetworkState, held: Ints, n_epochs: int, report: Callable[..., None]

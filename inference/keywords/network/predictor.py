@@ -11,21 +11,19 @@ from jax import Array
 from scipy import sparse
 
 from crosstopic.inference.keywords.bags import TITLE, Bags
-from crosstopic.inference.keywords.network.batches import log_shares, pad, padded_rows
+from crosstopic.inference.keywords.network.batches import log_shares, padded_rows
 from crosstopic.inference.keywords.network.steps import Weights, assemble
 from crosstopic.inference.keywords.top_n import top
+from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, entry_rows, unit_rows
-from crosstopic.inference.xla import round_up
+from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.jmvae import Parts, SparseRows, kl_divergence, unit
 from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.models.keyword_decoder import IMPOSSIBLE
 from crosstopic.models.views import Bools, Floats, Ints
 
-MOST_INPUTS = 96  # words of one part that the encoder reads
-PROPOSED = 48  # keywords that the network puts forward
 _PROPOSABLE = 12_288  # the commonest; a rarer keyword comes by its label or by a record that has it
 CHUNK = 256  # records in one compiled call
-_OWN_WEIGHT = 0.35  # of a keyword's own row, beside its labels' words at 1
 
 
 class Encoded(NamedTuple):
@@ -44,7 +42,7 @@ def batch_size(n_records: int) -> int:
 
 def table_inputs(words: sparse.csr_array, embedded: Ints, n_rows: int) -> sparse.csr_array:
     """Parts × table rows from parts × words. Row i of the table is the word `embedded[i]`, in ascending order."""
-    inputs = unit_rows(top(words[:, embedded], MOST_INPUTS))
+    inputs = unit_rows(top(words[:, embedded], TUNING.most_inputs))
     inputs.resize((inputs.shape[0], n_rows))
     return inputs
 
@@ -52,7 +50,8 @@ def table_inputs(words: sparse.csr_array, embedded: Ints, n_rows: int) -> sparse
 def table_descriptions(labels: sparse.csr_array, embedded: Ints, counts: Floats, n_rows: int) -> sparse.csr_array:
     """Keywords × table rows. After the words, the table has a row for each keyword; only one with records uses it."""
     seen = np.flatnonzero(counts)
-    own = sparse.coo_array((np.full(len(seen), _OWN_WEIGHT), (seen, len(embedded) + seen)), (labels.shape[0], n_rows))
+    entries = np.full(len(seen), TUNING.own_weight), (seen, len(embedded) + seen)
+    own = sparse.coo_array(entries, (labels.shape[0], n_rows))
     return compact(table_inputs(labels, embedded, n_rows) + own)
 
 
@@ -149,7 +148,7 @@ class Predictor:
         n_parts = max(4 * size, 1 << (round_up(len(bags.records)) - 1).bit_length())
         records = np.where(np.diff(inputs.indptr) > 0, bags.records, -1)
         parts = Parts(pad(records, n_parts, -1), pad(bags.sources, n_parts))
-        rows = padded_rows(inputs, n_parts, n_parts * MOST_INPUTS)
+        rows = padded_rows(inputs, n_parts, n_parts * TUNING.most_inputs)
         encoded: Encoded = _encode(
             self.architecture, self.weights, rows, parts, pad(bags.fields == TITLE, n_parts), size
         )
@@ -157,7 +156,7 @@ class Predictor:
 
     def propose(self, encoded: Encoded, allowed: Bools) -> tuple[Floats, Ints]:
         """The logits and the numbers of each record's best first keywords."""
-        n, allowed = min(PROPOSED, len(self.counts)), allowed[: min(len(self.counts), _PROPOSABLE)]
+        n, allowed = min(TUNING.list_length, len(self.counts)), allowed[: min(len(self.counts), _PROPOSABLE)]
         best, chosen = _propose(
             self.architecture, self.weights, encoded.vectors, self.keywords, self.shares, allowed, n
         )
@@ -170,7 +169,7 @@ class Predictor:
         has read the anchor.
         """
         size, n = len(encoded.vectors), len(shortlist)
-        arrays = encoded, self.keywords, self.shares, pad(shortlist, size), pad(valid, size) > 0
+        arrays = encoded, self.keywords, self.shares, pad(shortlist, size), pad(valid, size)
         single, pairs = _relate(self.architecture, self.weights, *arrays, n_anchors)
         return np.asarray(single)[:n], np.asarray(pairs)[:n]
 

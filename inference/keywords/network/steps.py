@@ -11,20 +11,26 @@ from flax import nnx
 from jax import Array
 
 from crosstopic.inference.keywords.network.batches import LAYOUT, Batch
+from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sharding import WHOLE, mesh
 from crosstopic.models.jmvae import gathered
 from crosstopic.models.jmvae_rnn import JMVAERNN, Architecture, Losses, Table
 
 
 class Rates(NamedTuple):
-    """Step sizes, and the weights of the loss's terms beside the first keyword's. Eq. 4 has both weights at 1."""
+    """Step sizes, and the weights of the loss's terms beside the first keyword's."""
 
-    dense: float = 0.002
-    table: float = 0.7
-    damping: float = 100.0
-    topics: float = 0.01
-    topic_weight: float = 0.02
-    later_weight: float = 0.3
+    dense: float
+    table: float
+    topic_weight: float
+    later_weight: float
+
+    @classmethod
+    def of(cls, *, paper: bool, factor: float = 1.0, topic_weight: float | None = None) -> "Rates":
+        """The tuned ones, with the step sizes times `factor`. For the `paper`, both weights are 1, as in eq. 4."""
+        topics, later = (1.0, 1.0) if paper else (TUNING.topic_weight, TUNING.later_weight)
+        weight = topics if topic_weight is None else float(topic_weight)
+        return cls(factor * TUNING.dense_rate, factor * TUNING.table_rate, weight, later)
 
 
 class Weights(NamedTuple):
@@ -129,7 +135,7 @@ def _step(
 
     gradient = batch.transposed.times(gathered(sums, axis))
     squares = state.squares.at[batch.rows].add(jnp.sum(gradient**2, 1), mode="drop")
-    rate = rates.table * jax.lax.rsqrt(squares.at[batch.rows].get(mode="clip") + rates.damping)
+    rate = rates.table * jax.lax.rsqrt(squares.at[batch.rows].get(mode="clip") + TUNING.table_damping)
     table = table.at[batch.rows].set(rows - rate[:, None] * gradient, mode="drop")
 
     updates, moments = _ADAM.update(dense, state.moments)
@@ -137,5 +143,5 @@ def _step(
 
     network = assemble(architecture, Weights({"table": table}, dense, statistics))
     # β ∂ log p(x) / ∂β is the expected number of times that each topic produced each word.
-    network.topics.update(-beta * to_beta / weight, rates.topics)
+    network.topics.update(-beta * to_beta / weight, TUNING.topic_rate)
     return NetworkState(_split(network)[1], moments, squares, state.steps + 1), losses

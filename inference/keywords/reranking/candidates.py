@@ -1,190 +1,171 @@
-"""The shortlist of each record's candidate keywords, and the evidence for each."""
+"""Each record's candidate keywords, and their features."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords.bags import Bags
-from crosstopic.inference.keywords.network.predictor import PROPOSED, Encoded, Predictor
-from crosstopic.inference.keywords.reranking.index import Index
+from crosstopic.inference.keywords.bags import IN_TEXT, IN_TITLE, Bags
+from crosstopic.inference.keywords.network.predictor import Encoded, Predictor
+from crosstopic.inference.keywords.reranking import features
+from crosstopic.inference.keywords.reranking.features import as_array, by_name, in_groups
+from crosstopic.inference.keywords.reranking.index import Index, Tallies
 from crosstopic.inference.keywords.reranking.label_bags import LabelBags, buckets
 from crosstopic.inference.keywords.top_n import top
-from crosstopic.inference.sparse import compact, entry_ranks, entry_rows, group_matrix, indicator, lookup, with_values
-from crosstopic.inference.xla import round_up
+from crosstopic.inference.keywords.tuning import TUNING
+from crosstopic.inference.sparse import compact, entry_ranks, entry_rows, indicator, lookup, with_values
+from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.keyword_decoder import IMPOSSIBLE
 from crosstopic.models.reranker import Features
 from crosstopic.models.views import Bools, Floats, Ints
 
-GROUPS = ("network", "rnn", "neighbours", "profiles", "labels")
-WIDTH, ANCHORS = 64, 6
-N_FEATURES = 58, 7, 6  # of a candidate, of a pair, and of a record
-# The lists that the shortlist is drawn from, and their weights in reciprocal rank fusion (Cormack and others, 2009).
-_LISTS = {
-    "network.first": 3.0,
-    "neighbours.text": 1.0,
-    "neighbours.title": 0.4,
-    "neighbours.authors": 0.4,
-    "profiles.text": 0.7,
-    "profiles.title_votes": 0.6,
-    "labels.found": 1.5,
-    "labels.covered": 0.6,
-}
+type Scores = dict[str, sparse.csr_array]  # records × keywords, by name
 
 
-class Shortlist(NamedTuple):
-    """Records × candidates keyword numbers, their evidence, and records × training records similarities."""
+class Candidates(NamedTuple):
+    """Records × candidates keyword numbers, their features, and records × training records similarities."""
 
     keywords: Ints
-    evidence: Features
+    features: Features
     neighbours: sparse.csr_array
 
 
-def _fit_width(array: Floats, length: int) -> Floats:
-    """Keywords that were added after training have no history."""
-    return np.pad(array, ((0, length - len(array)), (0, 0))) if length > len(array) else array
+def _label_precision(found: Floats, right: Floats, prior: float) -> Floats:
+    """How often each keyword's label has been right when it was found, shrunk towards the keywords' mean."""
+    mean = (np.sum(right / np.maximum(found, 1), dtype=float) + prior) / (np.count_nonzero(found) + 1)
+    return np.asarray((right + 2 * mean) / (found + 2), np.float32)
 
 
-def label_precision(tallies: Floats) -> Floats:
-    """Keywords × 2: how often a label in the title, and anywhere, has been right, shrunk towards the keywords' mean."""
-    found, right = tallies[:, [2, 4]], tallies[:, [3, 5]]
-    mean = (np.sum(right / np.maximum(found, 1), 0) + np.array([0.5, 0.25])) / (np.count_nonzero(found, 0) + 1)
-    precision: Floats = ((right + 2 * mean) / (found + 2)).astype(np.float32)
-    return precision
+def _histories(tallies: Tallies, in_title: Floats, in_text: Floats) -> dict[str, Any]:
+    """The features that depend on the keyword alone, given its label's two precisions."""
+    return {
+        "labels.title_precision": np.log(in_title),
+        "labels.text_precision": np.log(in_text),
+        "labels.titles": np.log1p(tallies.in_title),
+        "labels.texts": np.log1p(tallies.in_text),
+        "labels.title_recall": (tallies.right_in_title + 0.3) / (tallies.records + 1),
+        "labels.text_recall": (tallies.right_in_text + 0.6) / (tallies.records + 1),
+        "always.records": np.log1p(tallies.records),
+        "always.unused": tallies.records == 0,
+        "always.companions": np.log((tallies.companions + 3) / (tallies.records + 1)),
+    }
 
 
 class CandidateGenerator:
-    """Gathers evidence from a network, the training records and the labels.
+    """Gathers candidates and their features from a network, the training records and the labels.
 
     Args:
         allowed: the keywords that may be suggested.
-        groups: the kinds of evidence to use, out of `GROUPS`. The others read as zero.
+        groups: the kinds of evidence to use. The others read as zero.
     """
 
     def __init__(
-        self, predictor: Predictor, memory: Index, labels: LabelBags, allowed: Bools, groups: Collection[str]
+        self, predictor: Predictor, index: Index, labels: LabelBags, allowed: Bools, groups: Collection[str]
     ) -> None:
-        self.predictor, self.memory, self.labels, self.allowed = predictor, memory, labels, allowed
-        self.groups = {*groups, "always"}
-        self.width = min(WIDTH, round_up(int(allowed.sum()), 16))
-        tallies = _fit_width(memory.tallies, len(allowed))
-        self.counts, self.precision = tallies[:, 0], label_precision(tallies)
-        self.language_counts = np.asarray(memory.by_language.sum(axis=1))
-        self.habits = np.column_stack(
-            [np.log1p(self.counts), self.counts == 0, np.log((tallies[:, 1] + 3) / (self.counts + 1))]
-        )
-        recall = (tallies[:, [3, 5]] + np.array([0.3, 0.6])) / (tallies[:, :1] + 1)
-        self.label_habits = np.column_stack(
-            [np.log(self.precision), np.log1p(tallies[:, [2, 4]]), recall, labels.traits]
-        )
-        self.habits, self.label_habits = self.habits.astype(np.float32), self.label_habits.astype(np.float32)
+        self.predictor, self.index, self.labels, self.allowed, self.groups = predictor, index, labels, allowed, groups
+        self.width = min(TUNING.candidates, round_up(int(allowed.sum()), 16))
+        tallies = Tallies(*pad(index.tallies, len(allowed)).T)  # keywords that were added later have no history
+        self.counts, self.language_counts = tallies.records, np.asarray(index.by_language.sum(axis=1))
+        self.title_precision = _label_precision(tallies.in_title, tallies.right_in_title, 0.5)
+        self.text_precision = _label_precision(tallies.in_text, tallies.right_in_text, 0.25)
+        self.histories = _histories(tallies, self.title_precision, self.text_precision)
+        self.histories |= by_name(features.LABEL_TRAITS, labels.traits)
 
-    def _uses(self, name: str) -> bool:
-        return name.partition(".")[0] in self.groups
+    def _proposed(self, encoded: Encoded, n: int) -> sparse.csr_array:
+        """The odds of the network's best first keywords, beside 1 for the best."""
+        logits, proposed = (array[:n] for array in self.predictor.propose(encoded, self.allowed))
+        odds = np.where(logits > IMPOSSIBLE / 2, np.exp(np.maximum(logits - logits[:, :1], -60)), 0)
+        starts = np.arange(n + 1) * odds.shape[1]
+        return compact(sparse.csr_array((odds.ravel(), proposed.ravel(), starts), (n, len(self.allowed))))
 
-    def _label_scores(self, bags: Bags, title: sparse.csr_array, text: sparse.csr_array) -> dict[str, sparse.csr_array]:
-        in_title, anywhere = (bags.merged(bags.labelled, fields) for fields in ((1, 0, 0), (1, 1, 0)))
-        found = with_values(in_title, self.precision[in_title.indices, 0])
-        found += with_values(anywhere, self.precision[anywhere.indices, 1] * np.sqrt(anywhere.data))
+    def _label_scores(self, bags: Bags, title: sparse.csr_array, text: sparse.csr_array) -> Scores:
+        in_title, anywhere = (bags.merged(bags.labelled, fields) for fields in (IN_TITLE, IN_TEXT))
+        found = with_values(in_title, self.title_precision[in_title.indices])
+        found += with_values(anywhere, self.text_precision[anywhere.indices] * np.sqrt(anywhere.data))
         return {
             "labels.found": found,
             "labels.in_title": indicator(in_title),
             "labels.own": bags.merged(bags.found),
             "labels.borrowed": bags.merged(bags.borrowed),
-            "labels.early_in_title": bags.merged(bags.earliness, (1, 0, 0)),
+            "labels.early_in_title": bags.merged(bags.earliness, IN_TITLE),
             "labels.early_in_abstract": bags.merged(bags.earliness, (0, 1, 0)),
             "labels.covered": self.labels.best_covered(indicator(title) + 2 * top(text, 32), 64),
         }
 
-    def _fuse(
-        self, scores: dict[str, sparse.csr_array], n_records: int
-    ) -> tuple[Ints, Bools, dict[str, sparse.csr_array]]:
-        """The shortlist, best first, and each list's reciprocal ranks."""
+    def _fuse(self, scores: Scores, n_records: int) -> tuple[Ints, Bools, Scores]:
+        """The candidates, best first, which of them are not padding, and each list's reciprocal ranks."""
         ranks, shape = {}, (n_records, len(self.allowed))
         fused = sparse.csr_array(shape, dtype=np.float32)
-        for name, weight in _LISTS.items():
-            listed = with_values(
-                scores[name], scores[name].data * self.allowed[scores[name].indices] * self._uses(name)
-            )
-            listed = top(listed, PROPOSED if name == "network.first" else 48)
-            ranks[f"{name}_rank"] = with_values(listed, 4 / (4 + entry_ranks(listed)))
-            ranks[f"{name}_rank"].resize(shape)
-            ranks[f"{name}_rank"].sort_indices()
-            fused += with_values(ranks[f"{name}_rank"], weight * ranks[f"{name}_rank"].data)
+        for name, weight in TUNING.list_weights:
+            usable = self.allowed[scores[name].indices] * in_groups(name, self.groups)
+            listed = top(with_values(scores[name], scores[name].data * usable), TUNING.list_length)
+            ranks[f"{name}_rank"] = reciprocals = with_values(listed, 4 / (4 + entry_ranks(listed)))
+            reciprocals.resize(shape)
+            reciprocals.sort_indices()
+            fused += with_values(reciprocals, weight * reciprocals.data)
         best = top(fused, self.width)
-        shortlist, valid = np.zeros((n_records, self.width), np.int32), np.zeros((n_records, self.width), bool)
-        shortlist[entry_rows(best), entry_ranks(best)] = best.indices
+        keywords, valid = np.zeros((n_records, self.width), np.int32), np.zeros((n_records, self.width), bool)
+        keywords[entry_rows(best), entry_ranks(best)] = best.indices
         valid[entry_rows(best), entry_ranks(best)] = True
-        return shortlist, valid, ranks | {"always.fused": fused}
+        return keywords, valid, ranks | {"always.fused": fused}
 
-    def _pairs(self, shortlist: Ints, network: Floats) -> Floats:
-        """Records × candidates × anchors × 7."""
-        n_records, anchors = len(shortlist), shortlist[:, :ANCHORS]
-        together = lookup(self.memory.together, anchors[:, None, :], shortlist[:, :, None])
-        given_anchor = together / (self.counts[anchors][:, None, :] + 2)
-        given_candidate = together / (self.counts[shortlist][:, :, None] + 2)
-        # Words shared by two labels: give each record its own words, so that one product serves the whole batch.
-        stems = self.labels.stems[shortlist.ravel()]
-        owners = entry_rows(stems)
-        words, columns = np.unique(owners // self.width * np.int64(stems.shape[1]) + stems.indices, return_inverse=True)
-        stems = sparse.csr_array((stems.data, columns, stems.indptr), (shortlist.size, len(words)))
-        shared = (stems @ stems[(np.arange(n_records)[:, None] * self.width + np.arange(ANCHORS)).ravel()].T).tocoo()
+    def _pairs(self, keywords: Ints) -> dict[str, Floats]:
+        """Records × candidates × anchors: how often the two keywords meet, and the words that their labels share."""
+        n_anchors, firsts = TUNING.anchors, np.arange(len(keywords))[:, None] * self.width
+        together = lookup(self.index.together, anchors := keywords[:, None, :n_anchors], keywords[:, :, None])
+        # Each record gets its own words, so that one product serves the whole batch.
+        stems = self.labels.stems[keywords.ravel()]
+        owners = entry_rows(stems) // self.width
+        words, columns = np.unique(owners * np.int64(stems.shape[1]) + stems.indices, return_inverse=True)
+        stems = sparse.csr_array((stems.data, columns, stems.indptr), (keywords.size, len(words)))
+        shared = (stems @ stems[(firsts + np.arange(n_anchors)).ravel()].T).tocoo()
         overlap = np.zeros(together.shape, np.float32)
-        overlap[*np.divmod(shared.row, self.width), shared.col % ANCHORS] = shared.data * self._uses("labels")
-        lengths = np.diff(stems.indptr).reshape(shortlist.shape).astype(np.float32) + 1e-6
-        counted = np.sqrt([given_anchor, given_candidate]) * self._uses("profiles")
-        worded = overlap / lengths[:, :, None], overlap / lengths[:, None, :ANCHORS]
-        used = np.array([self._uses(group) for group in ("network", "rnn", "rnn")], np.float32)
-        return np.concatenate([network * used, np.stack([*counted, *worded], -1)], -1)
+        overlap[*np.divmod(shared.row, self.width), shared.col % n_anchors] = shared.data
+        lengths = np.diff(stems.indptr).reshape(keywords.shape).astype(np.float32) + 1e-6
+        return {
+            "profiles.given_anchor": np.sqrt(together / (self.counts[anchors] + 2)),
+            "profiles.given_candidate": np.sqrt(together / (self.counts[keywords][:, :, None] + 2)),
+            "labels.shared": overlap / lengths[:, :, None],
+            "labels.anchor_shared": overlap / lengths[:, None, :n_anchors],
+        }
 
-    def __call__(self, bags: Bags, encoded: Encoded, spelled: Bags | None = None) -> Shortlist:
-        """The shortlists of at most `CHUNK` records. Labels are looked for in `spelled`, if that is given."""
-        spelled = spelled or bags
-        n, rows = bags.n_records, np.arange(bags.n_records)[:, None]
-        logits, proposed = (array[:n] for array in self.predictor.propose(encoded, self.allowed))
-        odds = np.where(logits > IMPOSSIBLE / 2, np.exp(np.maximum(logits - logits[:, :1], -60)), 0)
-        first = sparse.csr_array(
-            (odds.ravel(), proposed.ravel(), np.arange(n + 1) * odds.shape[1]), (n, len(self.allowed))
-        )
-        title, text = (bags.merged(spelled.words, fields) for fields in ((1, 0, 0), (1, 1, 0)))
-        scores, neighbours = self.memory.recall(bags)
-        scores |= self._label_scores(bags, title, text)
-        shortlist, valid, ranks = self._fuse(scores | {"network.first": compact(first)}, n)
-
-        features = {}
-        for name, matrix in (scores | ranks).items():
-            matrix.sum_duplicates()
-            features[name] = np.sqrt(lookup(matrix, rows, shortlist))[..., None]
-        features["network.candidate"], pairs = self.predictor.relate(encoded, shortlist, valid, ANCHORS)
-        everywhere = buckets(text, bags.merged(bags.grams, (1, 1, 0)))
-        in_title = buckets(title, bags.merged(bags.grams, (1, 0, 0)))
-        features["labels.coverage"] = self.labels.coverage(everywhere, in_title, shortlist)
-        features["labels.habits"] = self.label_habits[shortlist]
-        features["labels.precision"] = self.precision[shortlist] * np.concatenate(
-            [features["labels.in_title"], features["labels.found"] > 0], -1
-        )
-        features["always.habits"] = self.habits[shortlist]
-        spoken = compact(
-            group_matrix(bags.records, n)
-            @ group_matrix(bags.languages, len(self.language_counts), bags.languages >= 0).T
-        )
-        spoken = indicator(spoken)
-        familiar = spoken @ self.language_counts / max(self.counts.sum(), 1)
+    def _by_language(self, bags: Bags, keywords: Ints) -> dict[str, Any]:
+        """How well training knew each record's languages, and how much each candidate leans to them."""
+        spoken = bags.spoken(len(self.language_counts))
+        share = spoken @ self.language_counts / max(self.counts.sum(), 1)
         in_language = sum(
-            spoken[:, [language]].toarray() * lookup(self.memory.by_language, np.array(language), shortlist)
+            spoken[:, [language]].toarray() * lookup(self.index.by_language, np.array(language), keywords)
             for language in np.unique(spoken.indices)
         )
-        features["always.language"] = np.log((in_language + 0.5) / (familiar[:, None] * self.counts[shortlist] + 0.5))[
-            ..., None
-        ]
-        candidates = np.concatenate(
-            [values * self._uses(name) for name, values in features.items()], -1, dtype=np.float32
-        )
+        return {
+            "always.language_lift": np.log((in_language + 0.5) / (share[:, None] * self.counts[keywords] + 0.5)),
+            "always.familiarity": np.minimum(share, 1),
+            "always.foreign": share == 0,
+            "always.multilingual": np.diff(spoken.indptr) > 1,
+        }
 
-        sizes = [np.diff(bags.merged(spelled.words, fields).indptr) for fields in np.eye(3)]
-        spoken_count = np.diff(spoken.indptr)
-        record = np.column_stack([*np.log1p(sizes), np.minimum(familiar, 1), familiar == 0, spoken_count > 1])
-        prior = 2.5 * features["always.fused"][..., 0] - 6
-        evidence = Features(candidates, self._pairs(shortlist, pairs), record.astype(np.float32), prior, valid)
-        return Shortlist(shortlist, evidence, neighbours)
+    def __call__(self, bags: Bags, encoded: Encoded, spelled: Bags | None = None) -> Candidates:
+        """The candidates of at most `CHUNK` records. Labels are looked for in `spelled`, if that is given."""
+        n, words = bags.n_records, (spelled or bags).words
+        title, text = bags.merged(words, IN_TITLE), bags.merged(words, IN_TEXT)
+        scores, neighbours = self.index.recall(bags)
+        scores |= self._label_scores(bags, title, text)
+        keywords, valid, ranks = self._fuse(scores | {"network.first": self._proposed(encoded, n)}, n)
+
+        found = {name: values[keywords] for name, values in self.histories.items()}
+        for name, matrix in (scores | ranks).items():
+            matrix.sum_duplicates()
+            found[name] = np.sqrt(lookup(matrix, np.arange(n)[:, None], keywords))
+        found["labels.precision_if_in_title"] = self.title_precision[keywords] * found["labels.in_title"]
+        found["labels.precision_if_found"] = self.text_precision[keywords] * (found["labels.found"] > 0)
+        bucketed = buckets(text, bags.merged(bags.grams, IN_TEXT)), buckets(title, bags.merged(bags.grams, IN_TITLE))
+        found |= by_name(features.COVERAGE, self.labels.coverage(*bucketed, keywords))
+        single, pairs = self.predictor.relate(encoded, keywords, valid, TUNING.anchors)
+        found |= by_name(features.NETWORK, single) | by_name(features.NETWORK_PAIR, pairs)
+        found |= self._pairs(keywords) | self._by_language(bags, keywords)
+        for name, fields in zip(("title_words", "abstract_words", "authors"), np.eye(3), strict=True):
+            found[f"always.{name}"] = np.log1p(np.diff(bags.merged(words, fields).indptr))
+
+        arrays = (as_array(names, found, self.groups) for names in (features.CANDIDATE, features.PAIR, features.RECORD))
+        return Candidates(keywords, Features._make([*arrays, 2.5 * found["always.fused"] - 6, valid]), neighbours)

@@ -1,4 +1,4 @@
-"""What the scorer learns from: held-out records as they are, and again with something taken away."""
+"""What the reranker learns from: held-out records as they are, and again with something taken away."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords.bags import AUTHORS, Bags, random_parts
+from crosstopic.inference.keywords.bags import NAMES, Bags, random_parts
 from crosstopic.inference.keywords.network.predictor import CHUNK
 from crosstopic.inference.keywords.reranking.candidates import CandidateGenerator
+from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import lookup, unit_rows, with_values
 from crosstopic.models.reranker import Features
@@ -17,39 +18,41 @@ from crosstopic.models.views import Bools, Ints
 _MOST_RESTRICTED, _MOST_FOREIGN = 3072, 1536
 _GROUP = 16 * CHUNK  # records between reports of progress
 
+type Example = tuple[Features, Bools, Ints]  # some records' features, which candidates are right, and the records
+
 
 def _foreign(bags: Bags, n_words: int, random: np.random.Generator) -> Bags:
     """The records as if their language were unknown: the labels found in them and a few shared strings are left."""
     words = bags.words
-    kept = (words.indices >= n_words) | np.repeat(bags.fields == AUTHORS, np.diff(words.indptr))
-    words = with_values(words, words.data * (kept | (random.random(words.nnz) < 0.15)))
+    kept = (words.indices >= n_words) | np.repeat(bags.fields == NAMES, np.diff(words.indptr))
+    words = with_values(words, words.data * (kept | (random.random(words.nnz) < TUNING.foreign_words)))
     words.eliminate_zeros()
     return replace(bags, words=unit_rows(words), languages=np.full_like(bags.languages, -1))
 
 
-def held_out_evidence(
+def held_out_examples(
     generator: CandidateGenerator,
     bags: Bags,
     keywords: sparse.csr_array,
     random: np.random.Generator,
     report: Callable[[int, int], None],
-) -> Iterator[tuple[Features, Bools, Ints]]:
-    """Chunks of evidence in half precision, which candidates are right, and the records that they belong to."""
+) -> Iterator[Example]:
+    """Chunks of examples, with their features in half precision."""
     everyone = np.arange(bags.n_records)
     some, few = random.permutation(everyone)[:_MOST_RESTRICTED], random.permutation(everyone)[:_MOST_FOREIGN]
     few = few[: -(-len(everyone) // 2)]
     restricted = bags.rows(some)
-    restricted = restricted.parts(random_parts(restricted.records, restricted.languages, 0.5, random))
+    restricted = restricted.parts(random_parts(restricted.records, restricted.languages, TUNING.hidden_sources, random))
     foreign = bags.rows(few)
     foreign = foreign.parts(random_parts(foreign.records, foreign.languages, 0.1, random))
     n_words = bags.words.shape[1] - keywords.shape[1]
     done, total = 0, len(everyone) + len(some) + len(few)
 
-    def gather(chunk: Bags, spelled: Bags, records: Ints) -> tuple[Features, Bools, Ints]:
-        shortlist, evidence, _ = generator(chunk, generator.predictor.encode(chunk), spelled)
-        right = (lookup(keywords, records[:, None], shortlist) > 0) & evidence.valid
-        halves = {name: getattr(evidence, name).astype(np.float16) for name in ("candidates", "pairs")}
-        return evidence._replace(**halves), right, records
+    def gather(chunk: Bags, spelled: Bags, records: Ints) -> Example:
+        candidates, features, _ = generator(chunk, generator.predictor.encode(chunk), spelled)
+        right = (lookup(keywords, records[:, None], candidates) > 0) & features.valid
+        halves = {name: getattr(features, name).astype(np.float16) for name in ("candidates", "pairs")}
+        return features._replace(**halves), right, records
 
     for version, records, hidden in ((bags, everyone, False), (restricted, some, False), (foreign, few, True)):
         for group in np.split(np.arange(len(records)), range(_GROUP, len(records), _GROUP)):

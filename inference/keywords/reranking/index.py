@@ -5,19 +5,16 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords.bags import Bags
+from crosstopic.inference.keywords.bags import IN_NAMES, IN_TEXT, IN_TITLE, Bags
 from crosstopic.inference.keywords.top_n import top, top_product
-from crosstopic.inference.sparse import compact, group_matrix, indicator, scale_rows, unit_rows, with_values
+from crosstopic.inference.keywords.tuning import TUNING
+from crosstopic.inference.sparse import compact, indicator, scale_rows, unit_rows, with_values
 from crosstopic.models.views import Floats
-
-_TEXT = (1.0, 1.3, 0.35)  # the weights of title, abstract and authors in a record's vector
-_TITLE, _AUTHORS = (1, 0, 0), (0, 0, 1)
-_POSTINGS = 160  # a word points to the records where it weighs most, so a look-up costs no more in a larger collection
 
 
 def text_vectors(bags: Bags, n_words: int) -> sparse.csr_array:
     """Records × words: each record's heaviest words, as shares of a vector of length 1."""
-    return top(unit_rows(bags.merged(bags.words, _TEXT)), n_words)
+    return top(unit_rows(bags.merged(bags.words, TUNING.field_weights)), n_words)
 
 
 def _votes(words: sparse.csr_array, keywords: sparse.csr_array) -> sparse.csr_array:
@@ -40,6 +37,17 @@ class Recalled(NamedTuple):
     neighbours: sparse.csr_array
 
 
+class Tallies(NamedTuple):
+    """Counts for each keyword."""
+
+    records: Floats
+    companions: Floats  # the keywords of those records
+    in_title: Floats  # the titles that have its label
+    right_in_title: Floats  # those of its own records
+    in_text: Floats
+    right_in_text: Floats
+
+
 class Index(NamedTuple):
     """Indexes of some training records.
 
@@ -50,8 +58,7 @@ class Index(NamedTuple):
         title_votes, text_votes: words × keywords, the share of a word's records that have the keyword.
         together: keywords × keywords, the number of records with both.
         by_language: languages × keywords, the number of records.
-        tallies: keywords × 6: its records; their keywords; the titles with its label, and those of its own records;
-            the same two for the whole text.
+        tallies: keywords × the fields of `Tallies`.
     """
 
     keywords: sparse.csr_array
@@ -68,25 +75,21 @@ class Index(NamedTuple):
     @classmethod
     def build(cls, bags: Bags, keywords: sparse.csr_array, n_languages: int) -> Self:
         texts = text_vectors(bags, 80)
-        titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (_TITLE, _AUTHORS))
+        titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (IN_TITLE, IN_NAMES))
         records = compact(keywords.T)
         lengths = np.diff(keywords.indptr)
         centroids = top_product(records, scale_rows(texts, np.maximum(lengths, 1) ** -0.5), 120)
         tallies = [keywords.sum(axis=0), records @ lengths]
-        for fields in (_TITLE, (1, 1, 0)):
+        for fields in (IN_TITLE, IN_TEXT):
             found = indicator(bags.merged(bags.labelled, fields))
             tallies += [found.sum(axis=0), found.multiply(keywords).sum(axis=0)]
-        spoken = (
-            group_matrix(bags.languages, n_languages, bags.languages >= 0)
-            @ group_matrix(bags.records, bags.n_records).T
-        )
         indexes = [
             compact(keywords),
-            *(top(compact(matrix.T), _POSTINGS) for matrix in (texts, titles, authors, unit_rows(centroids))),
+            *(top(compact(matrix.T), TUNING.postings) for matrix in (texts, titles, authors, unit_rows(centroids))),
             _votes(titles, keywords),
             _votes(top(texts, 24), keywords),
             top_product(records, keywords, 100),
-            compact(indicator(compact(spoken)) @ keywords),
+            compact(bags.spoken(n_languages).T @ keywords),
         ]
         for matrix in indexes:
             matrix.sort_indices()
@@ -95,7 +98,7 @@ class Index(NamedTuple):
     def recall(self, bags: Bags) -> Recalled:
         """Score keywords by the nearest records, by the keywords' centroids, and by single words' votes."""
         texts = text_vectors(bags, 40)
-        titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (_TITLE, _AUTHORS))
+        titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (IN_TITLE, IN_NAMES))
         in_title = top(titles, 16)
         near = {
             "text": top_product(texts, self.texts, 40),

@@ -1,4 +1,4 @@
-"""Training and running the evidence scorer. Its loss is the log loss, so its outputs are probabilities."""
+"""Training and running the reranker. Its loss is the log loss, so its outputs are probabilities."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -12,11 +12,13 @@ from jax import Array
 
 from crosstopic.inference.keywords.early_stopping import Row
 from crosstopic.inference.keywords.network.predictor import batch_size
+from crosstopic.inference.keywords.reranking.features import CANDIDATE, PAIR, RECORD
+from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.models.reranker import Features, Reranker
 from crosstopic.models.views import Bools, Floats, Ints
 
 BATCH = 32
-_OPTIMISER = optax.chain(optax.clip_by_global_norm(5.0), optax.adamw(0.003, weight_decay=0.05))
+_SIZES = len(CANDIDATE), len(PAIR), len(RECORD)
 
 
 class RerankerState(NamedTuple):
@@ -29,51 +31,50 @@ class RerankerState(NamedTuple):
     steps: Array
 
 
-def _sizes(evidence: Features) -> tuple[int, int, int]:
-    return evidence.candidates.shape[-1], evidence.pairs.shape[-1], evidence.record.shape[-1]
+def _optimiser() -> Any:
+    adam = optax.adamw(TUNING.reranker_rate, weight_decay=TUNING.reranker_decay)
+    return optax.chain(optax.clip_by_global_norm(5.0), adam)
 
 
 @cache
-def abstract_state(sizes: tuple[int, int, int]) -> tuple[Any, Any, Any]:
-    """The scorer's graph, and the shapes of its parameters and of its statistics."""
-    scorer = nnx.eval_shape(lambda: Reranker(*sizes, nnx.Rngs(0)))
-    graph, *states = nnx.split(scorer, nnx.Param, nnx.BatchStat)
+def abstract_state() -> tuple[Any, Any, Any]:
+    """The reranker's graph, and the shapes of its parameters and of its statistics."""
+    reranker = nnx.eval_shape(lambda: Reranker(*_SIZES, nnx.Rngs(0)))
+    graph, *states = nnx.split(reranker, nnx.Param, nnx.BatchStat)
     return graph, nnx.to_pure_dict(states[0]), nnx.to_pure_dict(states[1])
 
 
-def _log_odds(parameters: Any, statistics: Any, evidence: Features) -> tuple[Array, Array]:
-    scorer: Reranker = nnx.merge(abstract_state(_sizes(evidence))[0], parameters, statistics, copy=True)
-    return scorer(evidence)
+def _log_odds(parameters: Any, statistics: Any, features: Features) -> tuple[Array, Array]:
+    reranker: Reranker = nnx.merge(abstract_state()[0], parameters, statistics, copy=True)
+    return reranker(features)
 
 
 @jax.jit
-def _init(evidence: Features, mean: Array, scale: Array, key: Array) -> RerankerState:
-    parameters = nnx.to_pure_dict(nnx.state(Reranker(*_sizes(evidence), nnx.Rngs(key)), nnx.Param))
+def _init(mean: Array, scale: Array, key: Array) -> RerankerState:
+    parameters = nnx.to_pure_dict(nnx.state(Reranker(*_SIZES, nnx.Rngs(key)), nnx.Param))
     statistics = {"mean": mean, "scale": scale}
-    return RerankerState(parameters, parameters, statistics, _OPTIMISER.init(parameters), jnp.zeros((), jnp.int32))
+    return RerankerState(parameters, parameters, statistics, _optimiser().init(parameters), jnp.zeros((), jnp.int32))
 
 
-def init(evidence: Features, key: Array) -> RerankerState:
-    every = slice(None, None, len(evidence.valid) // 2000 + 1)
-    sample = evidence.candidates[every][evidence.valid[every]].astype(np.float32)
+def init(features: Features, key: Array) -> RerankerState:
+    every = slice(None, None, len(features.valid) // 2000 + 1)
+    sample = features.candidates[every][features.valid[every]].astype(np.float32)
     sample = sample if len(sample) else np.zeros((1, sample.shape[1]), np.float32)
-    state: RerankerState = _init(
-        Features(*(array[:1] for array in evidence)), sample.mean(0), sample.std(0) + 0.05, key
-    )
+    state: RerankerState = _init(sample.mean(0), sample.std(0) + 0.05, key)
     return state
 
 
 @jax.jit
-def step(state: RerankerState, evidence: Features, right: Array) -> tuple[RerankerState, Array]:
+def step(state: RerankerState, features: Features, right: Array) -> tuple[RerankerState, Array]:
     def loss(parameters: Any) -> tuple[Array, Array]:
         first, second = (
-            jnp.sum(optax.sigmoid_binary_cross_entropy(log_odds, right) * evidence.valid) / len(right)
-            for log_odds in _log_odds(parameters, state.statistics, evidence)
+            jnp.sum(optax.sigmoid_binary_cross_entropy(log_odds, right) * features.valid) / len(right)
+            for log_odds in _log_odds(parameters, state.statistics, features)
         )
-        return second + 0.3 * first, second
+        return second + TUNING.first_pass_weight * first, second
 
     gradient, value = jax.grad(loss, has_aux=True)(state.parameters)
-    updates, moments = _OPTIMISER.update(gradient, state.moments, state.parameters)
+    updates, moments = _optimiser().update(gradient, state.moments, state.parameters)
     parameters = optax.apply_updates(state.parameters, updates)
     average = optax.incremental_update(parameters, state.average, jnp.maximum(5 / (state.steps + 5), 0.002))
     return RerankerState(parameters, average, state.statistics, moments, state.steps + 1), value
@@ -82,25 +83,25 @@ def step(state: RerankerState, evidence: Features, right: Array) -> tuple[Rerank
 _second_pass = jax.jit(lambda *arguments: _log_odds(*arguments)[1])
 
 
-def log_odds(parameters: Any, statistics: Any, evidence: Features) -> Floats:
+def log_odds(parameters: Any, statistics: Any, features: Features) -> Floats:
     """Records × candidates, for at most `CHUNK` records."""
-    n = len(evidence.valid)
+    n = len(features.valid)
     rows = slice(None) if n == batch_size(n) else np.arange(batch_size(n)) % n
-    return np.asarray(_second_pass(parameters, statistics, Features(*(array[rows] for array in evidence))))[:n]
+    return np.asarray(_second_pass(parameters, statistics, Features(*(array[rows] for array in features))))[:n]
 
 
-def train_epoch(state: RerankerState, evidence: Features, right: Bools, order: Ints) -> tuple[RerankerState, Row]:
+def train_epoch(state: RerankerState, features: Features, right: Bools, order: Ints) -> tuple[RerankerState, Row]:
     """A step for each `BATCH` of the records in `order`."""
     losses = []
     for rows in np.resize(order, (-(-len(order) // BATCH), BATCH)):
-        state, loss = step(state, Features(*(array[rows] for array in evidence)), right[rows].astype(np.float32))
+        state, loss = step(state, Features(*(array[rows] for array in features)), right[rows].astype(np.float32))
         losses.append(float(loss))
     return state, {"training": float(np.mean(losses))}
 
 
-def validate(state: RerankerState, evidence: Features, right: Bools, records: Ints) -> Row:
+def validate(state: RerankerState, features: Features, right: Bools, records: Ints) -> Row:
     total = 0.0
     for rows in np.array_split(records, -(-len(records) // BATCH)):
-        odds = log_odds(state.average, state.statistics, Features(*(array[rows] for array in evidence)))
-        total += float(np.sum(np.logaddexp(0, np.where(right[rows], -odds, odds)) * evidence.valid[rows]))
+        odds = log_odds(state.average, state.statistics, Features(*(array[rows] for array in features)))
+        total += float(np.sum(np.logaddexp(0, np.where(right[rows], -odds, odds)) * features.valid[rows]))
     return {"validation": total / len(records), "loss": total / len(records)}

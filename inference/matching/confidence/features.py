@@ -9,15 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from crosstopic.inference.linalg import principal_axes, unit
-from crosstopic.inference.matching.collection import TRUSTED, Collection
+from crosstopic.inference.matching.collection import TRUSTED
+from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.association import Association, compare_associations
+from crosstopic.inference.matching.embedding.joint import Embedding
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Bools, Floats, Ints
-
-ESTRANGED = 0.25  # of its language's usual correlation. A part with less has no partner
-STRAY = -1.0  # a part with a lower `gap` is only some strays
-LEADING = 8  # dimensions, which broad subjects take. A cluster of generic words lies outside them
-_CLEAR = 4.0  # standard deviations that a language's usual part needs for any part to be called estranged
 
 
 class PartStatistics(NamedTuple):
@@ -47,10 +45,10 @@ class PartStatistics(NamedTuple):
         return np.broadcast_to(means, values.shape)
 
     @property
-    def estranged(self) -> Bools:
+    def unsupported(self) -> Bools:
         """The parts that shared words fail to tie to their rest, though they do tie that language's other parts."""
-        clear = self._usual(self.significance) > _CLEAR
-        return np.asarray(clear & (self.correlation < ESTRANGED * self._usual(self.correlation)))
+        clear = self._usual(self.significance) > TUNING.clear
+        return np.asarray(clear & (self.correlation < TUNING.unsupported * self._usual(self.correlation)))
 
     def features(self) -> dict[str, Floats]:
         """What confidence is a regression on."""
@@ -63,17 +61,18 @@ class PartStatistics(NamedTuple):
         }
 
 
-def measure(
-    seen: Collection, points: Floats, support: Floats, ties: Floats, clusters: Ints, n_clusters: int
-) -> PartStatistics:
-    """The parts of the `seen` documents, of which each has a point, a support and a cluster. `ties` are by language."""
+def measure(corpus: Corpus, embedding: Embedding | None, clusters: Ints, n_clusters: int) -> PartStatistics:
+    """What the corpus's sample shows of each part of these clusters of documents."""
+    seen, clusters, nothing = corpus.seen, clusters[corpus.sample], np.zeros(len(corpus.sample), np.float32)
+    points, support = (embedding.points[corpus.sample], embedding.support) if embedding else (nothing[:, None], nothing)
+    ties = embedding.ties if embedding else np.zeros(seen.n_languages)
     shape, shared = (seen.n_languages, n_clusters), seen.shared_counts
     members = group_matrix(np.where(clusters < 0, -1, seen.languages * n_clusters + clusters), shape[0] * n_clusters)
     sizes, sums = members.sum(1).reshape(shape).astype(float), (members @ points).reshape(*shape, -1)
     means = [
         some / np.maximum(n, 1)[..., None] for some, n in ((sums, sizes), (sums.sum(0) - sums, sizes.sum(0) - sizes))
     ]
-    axes, centroids = principal_axes(points)[1][:, :LEADING], unit(sums.sum(0))
+    axes, centroids = principal_axes(points)[1][:, : TUNING.leading], unit(sums.sum(0))
     trusted = seen.columns(TRUSTED)[seen.first_shared :]
 
     def association(language: int) -> tuple[Ints, Association]:
@@ -98,17 +97,17 @@ def measure(
 
 
 def unmatch(parts: PartStatistics, n_held: int) -> tuple[Ints, Bools]:
-    """Take estranged parts out of their clusters: strays go elsewhere, and a larger part becomes a cluster of its own.
+    """Take unsupported parts out of their clusters: strays go elsewhere, and a larger part becomes a cluster.
 
     Returns the old number of each new cluster, and language × new cluster: whether it may have documents there. The
     first `n_held` clusters are the user's, and stay whole.
     """
     present, gap = parts.sizes > 0, parts.gap
     sources, allowed = list(range(present.shape[1])), list(np.ones_like(present).T)
-    for language, cluster in sorted(np.argwhere(parts.estranged), key=lambda part: gap[tuple(part)]):
+    for language, cluster in sorted(np.argwhere(parts.unsupported), key=lambda part: gap[tuple(part)]):
         if cluster >= n_held and present[:, cluster].sum() > present[language, cluster]:
             allowed[cluster][language] = present[language, cluster] = False
-            if gap[language, cluster] > STRAY:
+            if gap[language, cluster] > TUNING.stray:
                 sources.append(int(cluster))
                 allowed.append(np.arange(len(present)) == language)
     return np.array(sources), np.array(allowed).T

@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.inference.linalg import principal_axes, rotation, unit
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import word_trust
 from crosstopic.models.views import Floats, Ints
 
-SIGNIFICANT = 5.0  # standard deviations above what profiles with random signs give
 _TESTED = 12  # leading dimensions
 _LEAST_WORDS = 8
 _PARTNERS = 6
@@ -92,7 +92,7 @@ def find_families(rng: np.random.Generator, profiles: dict[int, Profiles], word_
         pooled, size = profiles[family[0]], 0
         while size < (size := len(family)):
             for language in list(left):
-                if _significance(rng, profiles[language], pooled, word_views) > SIGNIFICANT:
+                if _significance(rng, profiles[language], pooled, word_views) > TUNING.significant:
                     pooled = pooled.joined(profiles[language], _turn(profiles[language], pooled))
                     family.append(language)
                     left.remove(language)

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import word_trust
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Bools, Floats, Ints
-
-TRUSTED_WEIGHT = 3.0  # of a link or label, beside at most 1 for a shared string
 
 
 class Association(NamedTuple):
@@ -33,7 +32,7 @@ class Association(NamedTuple):
 class Agreement(NamedTuple):
     """Sums over shared words, for each cluster of one side and each cluster of the other."""
 
-    product: Floats  # of the two association
+    product: Floats  # of the two sides' associations
     variance: Floats  # of `product`, were the words' signs shuffled
     correlation: Floats
 
@@ -48,7 +47,7 @@ def compare_associations(first: Association, second: Association, trusted: Bools
     """A word in few documents is shrunk toward no leaning, unless it is among those that the user vouches for."""
     both = np.flatnonzero((first.documents > 0) & (second.documents > 0))
     trust = word_trust(*(side.documents[both] / max(side.n_documents, 1) for side in (first, second)))
-    weights = np.sqrt(np.where(trusted[both], TRUSTED_WEIGHT, trust))
+    weights = np.sqrt(np.where(trusted[both], TUNING.trusted_weight, trust))
     left, right = (
         side.excess[both] * (weights / (side.documents[both] + ~trusted[both]))[:, None] for side in (first, second)
     )

@@ -9,10 +9,12 @@ from graspologic_native import leiden_csr
 from jax import Array, lax
 from scipy import sparse
 
-from crosstopic.inference.xla import round_up
+from crosstopic.inference.matching.collection import Collection, draw_samples
+from crosstopic.inference.matching.tuning import TUNING
+from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.views import Floats, Ints
 
-NEIGHBOURS = 15  # in a document's own language, and as many in the others
+MOST_NODES = 12_000  # documents in the graph, which compares all their pairs
 _ROWS = 256  # that are compared with all the documents at a time
 
 
@@ -30,12 +32,12 @@ def _nearest(points: Array, languages: Array, limit: int) -> tuple[Array, Array]
     return found
 
 
-def neighbour_graph(points: Floats, languages: Ints, limit: int = NEIGHBOURS) -> sparse.csr_array:
+def neighbour_graph(points: Floats, languages: Ints) -> sparse.csr_array:
     """Document × document: the positive cosines with the nearest neighbours, both ways. It compares all pairs."""
-    spare = round_up(-(-len(points) // _ROWS), 4) * _ROWS - len(points)
-    padded = np.pad(points, [(0, spare), (0, 0)]), np.pad(languages, (0, spare)).astype(np.int32)
-    cosines, columns = (np.asarray(some)[..., :limit] for some in _nearest(*padded, NEIGHBOURS))
-    rows = np.broadcast_to(np.arange(len(points) + spare).reshape(-1, 1, _ROWS, 1), cosines.shape)
+    size, limit = round_up(-(-len(points) // _ROWS), 4) * _ROWS, len(points) // 20 + 1
+    found = _nearest(pad(points, size), pad(languages, size), TUNING.neighbours)
+    cosines, columns = (np.asarray(some)[..., :limit] for some in found)
+    rows = np.broadcast_to(np.arange(size).reshape(-1, 1, _ROWS, 1), cosines.shape)
     near = cosines > 0
     graph = sparse.csr_array((cosines[near].astype(float), (rows[near], columns[near])), (len(points), len(points)))
     return sparse.csr_array(graph + graph.T)
@@ -46,8 +48,13 @@ def communities(graph: sparse.csr_array, resolution: float, seed: int) -> Ints:
     found = np.full(graph.shape[0], -1)
     if graph.nnz:
         arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data
-        numbers = leiden_csr(*arrays, graph.shape[0], resolution=resolution, seed=seed, max_local_moving_iterations=10)[
-            1
-        ]
+        _, numbers = leiden_csr(*arrays, len(found), resolution=resolution, seed=seed, max_local_moving_iterations=10)
         found[list(numbers)] = list(numbers.values())
     return np.where(np.diff(graph.indptr) > 0, found, -1)
+
+
+def graph_sample(rng: np.random.Generator, seen: Collection) -> Ints:
+    """Up to `MOST_NODES` documents. A small language has all of its own, and the larger ones share the rest equally."""
+    sizes = np.sort(np.bincount(seen.languages))
+    fair = (MOST_NODES - np.cumsum(sizes) + sizes) // np.arange(len(sizes), 0, -1)
+    return draw_samples(rng, seen.languages, seen.known, int(fair.max()))

@@ -5,15 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from crosstopic.inference.linalg import one_hot, rotation
+from crosstopic.inference.linalg import group_means, one_hot, rotation
 from crosstopic.inference.matching.collection import TRUSTED, Collection
 from crosstopic.inference.matching.embedding.association import Association, compare_associations
-from crosstopic.inference.matching.embedding.starts import Graph, Start
+from crosstopic.inference.matching.embedding.partitions import Graph, Partition
 from crosstopic.inference.matching.embedding.structure import Structure, match_structures, structure_of
-from crosstopic.inference.sparse import group_matrix
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.models.views import Bools, Floats, Ints
 
-HINT_WEIGHT = 5.0  # of shared words that were too few to be significant, beside the shapes
 MOST_MATCHED = 32  # clusters. Structure cannot tell more apart
 
 
@@ -33,16 +32,16 @@ class _Side(NamedTuple):
     overlap: Floats  # the best partition's cluster × this one's cluster, in rows that sum to 1
 
 
-def _sides(documents: Collection, points: Floats, starts: list[Start], size: int) -> list[_Side]:
-    best, shared = one_hot(starts[0].clusters, size), documents.shared_counts
+def _sides(documents: Collection, points: Floats, partitions: list[Partition], size: int) -> list[_Side]:
+    best, shared = one_hot(partitions[0].clusters, size), documents.shared_counts
     counts = documents.views.counts[:, : documents.first_shared]
     return [
         _Side(
-            structure_of(counts, points, members := one_hot(start.clusters, size)),
-            Association.of(shared, start.clusters, size),
+            structure_of(counts, points, members := one_hot(partition.clusters, size)),
+            Association.of(shared, partition.clusters, size),
             (best.T @ members + 1e-3 * np.eye(size)) / (best.sum(0)[:, None] + 1e-3),
         )
-        for start in starts
+        for partition in partitions
     ]
 
 
@@ -53,7 +52,7 @@ def _votes(rng: np.random.Generator, first: list[_Side], second: list[_Side], tr
     for a, b in zip(first, second, strict=True):
         evidence = compare_associations(a.association, b.association, trusted)
         # Many words that are together not significant are noise, and must not outvote the shapes by their number.
-        hints = HINT_WEIGHT * size * evidence.product / np.sqrt(1 + size**2 * evidence.variance.mean() / 4)
+        hints = TUNING.hint_weight * size * evidence.product / np.sqrt(1 + size**2 * evidence.variance.mean() / 4)
         votes += a.overlap @ b.overlap[:, match_structures(rng, a.shape, b.shape, hints)].T
     return votes / len(first)
 
@@ -68,15 +67,14 @@ def join(rng: np.random.Generator, seen: Collection, points: Floats, families: I
     """Cluster each family alone, and match the clusters. `families` has each of the `seen` documents' family."""
     rows = [np.flatnonzero(families == family) for family in range(families.max() + 1)]
     graphs = [Graph(rng, points[some], seen.languages[some]) for some in rows]
-    counts = (
-        [min(n_clusters, MOST_MATCHED)] if n_clusters else graphs[0].broad_counts(max(seen.known.labels.max() + 1, 2))
-    )
+    least = max(seen.known.labels.max() + 1, 2)
+    counts = [min(n_clusters, MOST_MATCHED)] if n_clusters else graphs[0].broad_counts(least)
     tried = [graph.replicates(counts) for graph in graphs]
-    best = int(np.argmax(list(map(len, rows)) @ np.array([[starts[0].worth for starts in each] for each in tried])))
+    fits = np.array([[partitions[0].penalised_fit for partitions in each] for each in tried])
+    best = int(np.argmax(list(map(len, rows)) @ fits))
     size, trusted = counts[best], seen.columns(TRUSTED)[seen.first_shared :]
     sides = [_sides(seen.rows(some), points[some], each[best], size) for some, each in zip(rows, tried, strict=True)]
-    members = [group_matrix(each[best][0].clusters, size) for each in tried]
-    means = [some @ points[at] / np.maximum(some.sum(1), 1)[:, None] for some, at in zip(members, rows, strict=True)]
+    means = [group_means(points[some], each[best][0].clusters, size) for some, each in zip(rows, tried, strict=True)]
 
     orders, support = [np.arange(size)], np.zeros((len(rows), size))
     for new in range(1, len(rows)):

@@ -4,15 +4,12 @@ import numpy as np
 
 from crosstopic.inference.linalg import principal_axes, rotation, unit, whitening
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.embedding.space import DIMENSIONS, Pretrained, centred
-from crosstopic.inference.matching.embedding.subspace import Embedding
+from crosstopic.inference.matching.embedding.space import Pretrained, centred
+from crosstopic.inference.matching.embedding.subspace import Subspace
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Floats, Ints
 
-COMPONENTS = 64
-WHITENING = 0.4  # of the components
-WEIGHT = 1.6  # of the vectors, beside 1 for the words, where the encoder knows every language
-UNKNOWN, KNOWN = 0.28, 0.5  # the agreements between which trust rises from 0 to 1
 _LEAST_DOCUMENTS = 20  # that a language needs to be judged
 
 
@@ -36,31 +33,28 @@ def agreement(components: list[Floats], points: list[Floats], families: Ints) ->
     return np.where(families[:, None] == families, _cosines(whitened, points), _cosines(components, components) ** 2)
 
 
-def join(embedding: Embedding, seen: Collection, coordinates: Floats) -> Embedding:
-    """The embedding with the encoder's vectors, as a sample of documents, which have these coordinates, shows them."""
+def join(subspace: Subspace, seen: Collection, coordinates: Floats) -> Subspace:
+    """The subspace with the encoder's vectors, as a sample of documents, which have these coordinates, shows them."""
     rows, n_languages = np.flatnonzero(seen.vectors.any(1)), seen.n_languages
     vectors, languages, coordinates = seen.vectors[rows], seen.languages[rows], coordinates[rows]
-    sizes, sums = (
-        np.bincount(languages, minlength=n_languages + 1),
-        group_matrix(languages, n_languages + 1) @ unit(vectors),
-    )
-    means = np.asarray((sums + unit(vectors).mean(0)) / (sizes + 1)[:, None], np.float32)
-    axes = principal_axes(plain := centred(vectors, means, languages))[1][:, :COMPONENTS]
-    (space, _, families, _), trust = embedding, np.ones(n_languages + 1, np.float32)
-    points = coordinates @ space.maps[-1]
+    sizes = (members := group_matrix(languages, n_languages + 1)).sum(1)
+    means = np.asarray((members @ unit(vectors) + unit(vectors).mean(0)) / (sizes + 1)[:, None], np.float32)
+    axes = principal_axes(plain := centred(vectors, means, languages))[1][:, : TUNING.encoder_components]
+    (space, _, families, _), trust = subspace, np.ones(n_languages + 1, np.float32)
+    points, size = coordinates @ space.maps[-1], coordinates.shape[1]
 
     if len(judged := np.flatnonzero(sizes >= _LEAST_DOCUMENTS)) > 1:
         encoded, learned = (
             [unit(some[languages == language]) for language in judged] for some in (plain @ axes, points)
         )
         best = agreement(encoded, learned, families[judged]).max(1)
-        trust[judged] = np.clip((best - UNKNOWN) / (KNOWN - UNKNOWN), 0, 1)
+        trust[judged] = np.interp(best, TUNING.encoder_agreement, [0, 1])
         trust[sizes < _LEAST_DOCUMENTS] = trust[judged].mean()
     trust[:-1] *= sizes[:-1] > 0
     if not trust[:-1].any():
-        return embedding
+        return subspace
 
-    axes = np.asarray(axes @ whitening(plain @ axes, WHITENING), np.float32)
+    axes = np.asarray(axes @ whitening(plain @ axes, TUNING.encoder_whitening), np.float32)
     components, maps = unit(plain @ axes), space.maps.copy()
     # Families that the encoder knows become one. Its vectors say how to turn each one's coordinates onto the first's.
     kin, families = np.where(trust[languages] >= 0.5, families[languages], -1), families.copy()
@@ -70,12 +64,12 @@ def join(embedding: Embedding, seen: Collection, coordinates: Floats) -> Embeddi
         maps[:-1][families == family] @= rotation(own.T @ reference)
         families[families == family] = first
 
-    weighted = coordinates * (trust[languages] * (embedding.families[languages] == first))[:, None]
-    regression = np.linalg.solve(weighted.T @ coordinates + np.eye(DIMENSIONS), weighted.T @ components)
+    weighted = coordinates * (trust[languages] * (subspace.families[languages] == first))[:, None]
+    regression = np.linalg.solve(weighted.T @ coordinates + np.eye(size), weighted.T @ components)
     pretrained = Pretrained(means, axes, regression.astype(np.float32), trust)
-    beside = np.zeros((len(maps), DIMENSIONS + axes.shape[1], DIMENSIONS + axes.shape[1]), np.float32)
-    beside[:, :DIMENSIONS, :DIMENSIONS] = maps / np.linalg.norm(points, axis=1).mean().clip(1e-9)
-    beside[:, DIMENSIONS:, DIMENSIONS:] = WEIGHT * trust[languages].mean() * np.eye(axes.shape[1])
+    beside = np.zeros((len(maps), size + axes.shape[1], size + axes.shape[1]), np.float32)
+    beside[:, :size, :size] = maps / np.linalg.norm(points, axis=1).mean().clip(1e-9)
+    beside[:, size:, size:] = TUNING.encoder_weight * trust[languages].mean() * np.eye(axes.shape[1])
     space = space._replace(maps=beside, pretrained=pretrained)
-    leading = principal_axes(space.points(seen.rows(rows), coordinates))[1][:, :DIMENSIONS]
-    return embedding._replace(space=space.turned(leading), families=np.unique(families, return_inverse=True)[1])
+    leading = principal_axes(space.points(seen.rows(rows), coordinates))[1][:, :size]
+    return subspace._replace(space=space.turned(leading), families=np.unique(families, return_inverse=True)[1])

@@ -10,8 +10,6 @@ from crosstopic.inference.matching.weighting import weigh
 from crosstopic.inference.parallel import in_chunks
 from crosstopic.models.views import Floats, Ints
 
-DIMENSIONS = 48
-
 
 def centred(points: Floats, means: Floats, languages: Ints) -> Floats:
     """Directions from each language's mean direction. Zeros stay."""

@@ -8,13 +8,10 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from crosstopic.inference.linalg import unit
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.models.views import Floats, Ints
 
-TRAIT_WEIGHT = 0.45  # of each trait, beside each measure of nearness
-SIZE_WEIGHT = 1.2
-HEAPS = 0.6  # the power of a text's length by which its vocabulary grows
-CONFUSION = 4.0  # the concentration at which documents are confused with other clusters
 _STARTS = 24
 
 
@@ -46,7 +43,7 @@ def structure_of(counts: sparse.csr_array, points: Floats, members: Floats) -> S
     cohesion = np.sqrt(np.maximum(np.diag(products), 1e-4))
     roots = unit(np.sqrt(members.T @ (counts > 0).astype(np.float32)))
     centres = unit(members.T @ points)
-    confusion = average.T @ softmax(CONFUSION * points @ centres.T, axis=1)
+    confusion = average.T @ softmax(TUNING.confusion * points @ centres.T, axis=1)
     spreads = unit(np.array([_scatter(points[inside > 0]).ravel() for inside in members.T]))
     nearness = [products / np.outer(cohesion, cohesion), roots @ roots.T, np.log(confusion + confusion.T + 1e-3)]
     nearness += [centres @ centres.T, spreads @ spreads.T]
@@ -55,7 +52,7 @@ def structure_of(counts: sparse.csr_array, points: Floats, members: Floats) -> S
     repetition = np.log1p(counts.sum(1)) - np.log1p(variety)
     commonness = present @ np.log1p(present.sum(0)) / np.maximum(variety, 1)
     apartness = np.log(np.abs(np.diag(products) - 2 * products.mean(0) + products.mean()) + 1e-6)
-    richness = np.log1p((roots > 0).sum(1)) - HEAPS * np.log1p(variety @ members)
+    richness = np.log1p((roots > 0).sum(1)) - TUNING.heaps * np.log1p(variety @ members)
     traits = [repetition @ average, commonness @ average, apartness, richness]
     return Structure(
         np.array([_standard(measure, np.outer(used, used) - np.diag(used)) for measure in nearness]),
@@ -91,7 +88,9 @@ def match_structures(rng: np.random.Generator, first: Structure, second: Structu
     """
     size = len(first.log_shares)
     gaps = np.subtract.outer(first.log_shares, second.log_shares) ** 2
-    single = (TRAIT_WEIGHT * first.traits.T @ second.traits - SIZE_WEIGHT * np.minimum(gaps, 2) + hints) / size
+    single = (
+        TUNING.trait_weight * first.traits.T @ second.traits - TUNING.size_weight * np.minimum(gaps, 2) + hints
+    ) / size
     left, right = first.nearness.astype(float) / max(size * (size - 1), 1), second.nearness.astype(float)
     plans = softmax(3 * rng.standard_normal((_STARTS, size, size)), axis=2)
     for sharpness in np.geomspace(3, 20, 12) * size:

@@ -17,9 +17,11 @@ from scipy import sparse
 
 from crosstopic.inference.linalg import principal_axes, unit, whitening
 from crosstopic.inference.matching.collection import TRUSTED, Collection, draw_samples
+from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.alignment import Profiles, find_families, rotations, tie_strengths
 from crosstopic.inference.matching.embedding.products import Pieces, times
-from crosstopic.inference.matching.embedding.space import DIMENSIONS, Space, centred, mapped
+from crosstopic.inference.matching.embedding.space import Space, centred, mapped
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import (
     document_frequencies,
     language_shares,
@@ -30,21 +32,15 @@ from crosstopic.inference.matching.weighting import (
 from crosstopic.inference.parallel import in_chunks
 from crosstopic.inference.sharding import all_rows
 from crosstopic.inference.sparse import group_matrix
-from crosstopic.inference.xla import round_up
+from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.views import Bools, Floats, Ints
 
-RARITY = 1.7  # the power of inverse document frequency. At 1, words such as "introduction" make themes
-SHARED_WEIGHT = 0.55  # of a string, cognate or dictionary entry, beside 1 for a language's own word
-DAMPING = 0.2  # a word's vector is divided by this power of its squared weights' sum
-SHRINKAGE = 0.8  # of the whitening between rounds, which would otherwise raise noise to the level of themes
-ROUNDS_APART, ROUNDS_TOGETHER = 4, 4  # more let the languages drift apart
-LEAST_SPREAD = 24  # the effective number of dimensions that the finished space has at least
 FEW = 10  # a language with fewer documents, beside a much larger one, is placed by its shared words
 MOST_ENTRIES = 12_000_000  # that the rounds go through. A last one goes through all documents
 _CHUNK = 1 << 16
 
 
-class Embedding(NamedTuple):
+class Subspace(NamedTuple):
     """A space, and the documents that it was learned from."""
 
     space: Space
@@ -58,10 +54,10 @@ def _weights(seen: Collection) -> Floats:
     counts, first = seen.views.counts, seen.first_shared
     shares = language_shares(counts, seen.languages, seen.n_languages)
     could = np.bincount(seen.languages, minlength=seen.n_languages) @ (shares > 0)
-    weights = word_weights(counts, (1 + np.log((could + 1) / document_frequencies(counts))) ** RARITY)
+    weights = word_weights(counts, (1 + np.log((could + 1) / document_frequencies(counts))) ** TUNING.rarity)
     if first < len(weights):
         trust = word_trust(*np.sort(np.pad(shares[:, first:].toarray(), [(1, 0), (0, 0)]), axis=0)[-2:])
-        weights[first:] *= np.where(seen.columns(TRUSTED)[first:], 1, SHARED_WEIGHT * trust)
+        weights[first:] *= np.where(seen.columns(TRUSTED)[first:], 1, TUNING.shared_weight * trust)
     return weights
 
 
@@ -100,20 +96,20 @@ def _rounds(
     def whitened(points: Floats) -> Floats:
         points = centred(points, _means(points, languages, large), languages)
         for rows in (languages == language for language in np.flatnonzero(large)):
-            points[rows] = points[rows] @ whitening(points[rows], 1, SHRINKAGE)
+            points[rows] = points[rows] @ whitening(points[rows], 1, TUNING.shrinkage)
         return points
 
     def propagated(points: Floats, scales: Floats) -> Floats:
-        padded = (np.pad(some, [(0, round_up(len(some), 1024) - len(some)), (0, 0)]) for some in (points, scales))
+        padded = (pad(some, round_up(len(some), 1024)) for some in (points, scales))
         return np.array(_propagate(*pieces, *padded))[: len(points)]
 
-    points: Floats = rng.standard_normal((len(languages), DIMENSIONS), np.float32)
-    for _ in range(ROUNDS_APART):
+    points: Floats = rng.standard_normal((len(languages), TUNING.dimensions), np.float32)
+    for _ in range(TUNING.rounds_apart):
         points = propagated(whitened(points), scales * seen.columns((), own=True)[:, None])
     apart = _profiles(seen, features, centred(points, _means(points, languages, large), languages), large)
     families = find_families(rng, apart, seen.views.word_views[seen.first_shared :])
     points = whitened(points) * large[languages, None]
-    for _ in range(ROUNDS_TOGETHER):
+    for _ in range(TUNING.rounds_together):
         for language, turn in rotations(_profiles(seen, features, points, large), families).items():
             points[languages == language] @= turn
         points = whitened(propagated(points, scales))
@@ -121,34 +117,32 @@ def _rounds(
 
 
 def spreading(points: Floats) -> Floats:
-    """The least whitening under which the points spread over `LEAST_SPREAD` dimensions, by their participation ratio.
+    """The least whitening under which the points spread over enough dimensions, by their participation ratio.
 
     Without it, one or two directions of pixel or basket counts would outweigh all the others.
     """
     values, powers = principal_axes(points)[0], np.linspace(0, 0.8, 9)
     spectra = values ** (1 - powers[:, None])
-    too_few = spectra.sum(1) ** 2 / (spectra**2).sum(1) < LEAST_SPREAD
+    too_few = spectra.sum(1) ** 2 / (spectra**2).sum(1) < TUNING.least_spread
     return whitening(points, powers[min(too_few.sum(), len(powers) - 1)])
 
 
-def learn(rng: np.random.Generator, collection: Collection, sample: Ints, counted: Bools, mine: Bools) -> Embedding:
-    """The space of the `counted` documents.
-
-    Every host has the words of the `sample`, and of the documents that are `mine`.
-    """
+def learn(rng: np.random.Generator, corpus: Corpus) -> Subspace:
+    """The space of the corpus's solid documents, in which copies count once."""
+    collection, sample, mine, counted = corpus.collection, corpus.sample, corpus.mine, corpus.counted & corpus.solid
     counts, languages = collection.views.counts, collection.languages
-    weights = _weights(seen := collection.rows(sample))
+    weights = _weights(seen := corpus.seen)
     if (share := MOST_ENTRIES / max(seen.views.counts.nnz, 1)) < 1:
         size = int(share * len(sample) / seen.n_languages) + FEW
         seen = collection.rows(sample := sample[draw_samples(rng, seen.languages, seen.known, size)])
     sizes = np.bincount(seen.languages, minlength=seen.n_languages + 1)
     large, features = sizes >= max(min(FEW, sizes.max() / 5), 1), weigh(seen.views.counts, weights)
-    scales = (((features**2).sum(0) + 1e-3) ** -DAMPING)[:, None]
+    scales = (((features**2).sum(0) + 1e-3) ** -TUNING.damping)[:, None]
     learned, families, ties = _rounds(rng, seen, features, scales, large)
 
     own = np.flatnonzero(mine)
-    points, vectors = np.zeros((len(languages), DIMENSIONS), np.float32), scales * (features.T @ learned)
-    maps = np.tile(np.eye(DIMENSIONS, dtype=np.float32), (len(large), 1, 1))
+    points, vectors = np.zeros((len(languages), TUNING.dimensions), np.float32), scales * (features.T @ learned)
+    maps = np.tile(np.eye(TUNING.dimensions, dtype=np.float32), (len(large), 1, 1))
     if len(rest := np.setdiff1d(np.flatnonzero(mine & counted), sample)):
         space = Space(weights, vectors, _means(features @ vectors, seen.languages, large), maps)
         points[rest] = space.coordinates(collection)[rest]
@@ -169,11 +163,11 @@ def learn(rng: np.random.Generator, collection: Collection, sample: Ints, counte
 
     sums = all_rows(np.vstack(in_chunks(left_out, len(own))))
     means = _means(sums[sample], seen.languages, large)
-    coordinates = centred(sums, means, all_rows(languages[mine]))
+    coordinates = centred(sums, means, corpus.languages)
     for language, turn in rotations(_profiles(seen, features, coordinates[sample], large), families).items():
         maps[language] = turn
     numbers = np.zeros(seen.n_languages, int)
     for number, family in enumerate(families):
         numbers[family] = number
     space = Space(weights, vectors, means, maps).turned(spreading(mapped(coordinates[sample], maps, seen.languages)))
-    return Embedding(space, coordinates, numbers, ties)
+    return Subspace(space, coordinates, numbers, ties)

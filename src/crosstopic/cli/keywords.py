@@ -11,6 +11,7 @@ import typer
 from crosstopic.cli import hosts
 from crosstopic.cli.terminal import print_table
 from crosstopic.errors import InputError
+from crosstopic.io.hosts import joined
 from crosstopic.limits import MOST_TOPICS
 
 if TYPE_CHECKING:
@@ -52,9 +53,9 @@ def train(
     host_index: hosts.Index = None,
 ) -> None:
     """Train the keyword recommender."""
-    with hosts.joined(coordinator, n_hosts, host_index) as leads:
+    with joined(coordinator, n_hosts, host_index) as leads:
+        from crosstopic.io.checkpoints import clear
         from crosstopic.io.writing import check_output
-        from crosstopic.keywords.checkpoints import clear
         from crosstopic.keywords.estimator import KeywordRecommender
         from crosstopic.progress import log
 

@@ -11,6 +11,7 @@ import typer
 from crosstopic.cli import hosts
 from crosstopic.cli.terminal import print_table
 from crosstopic.errors import InputError
+from crosstopic.io.hosts import joined
 
 if TYPE_CHECKING:
     from crosstopic.matching.estimator import ClusterMatcher
@@ -116,7 +117,7 @@ def match(
         _count("--clusters", clusters, {"auto": "steadiest", "dp": "dp"}),
         _count("--topics", topics, {"auto": "fewest"}),
     )
-    with hosts.joined(coordinator, n_hosts, host_index) as leads:
+    with joined(coordinator, n_hosts, host_index) as leads:
         from crosstopic.matching.estimator import ClusterMatcher
         from crosstopic.matching.outputs import CHECKPOINT, check_folder, write_folder
 

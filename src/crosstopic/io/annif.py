@@ -1,30 +1,28 @@
 """Files of records: tables, and Annif's TSV and folder corpora."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
 from crosstopic.errors import InputError
+from crosstopic.io.columns import RECORD_COLUMNS
 from crosstopic.io.delimited import tabbed_lines
 from crosstopic.io.files import file_format, read_text, text_files
 from crosstopic.io.formats import read_batches
-from crosstopic.io.headers import URI, has_header
+from crosstopic.io.headers import has_header
 from crosstopic.io.tables import tidy
 from crosstopic.limits import LONGEST_DOCUMENT
-
-SOURCE_COLUMN = re.compile(r"(title|abstract|text|authors?)(?:_([a-z]{2,3}(?:[-_][a-z0-9]+)*))?")
-_ADDRESS = re.compile(r"https?://\S+(\s+https?://\S+)*")
-_SOURCES = [name for field in ("title", "abstract", "text", "authors", "author") for name in (field, f"{field}_*")]
-REQUIRED = [(name, *more) for more in ((), ("keywords",), ("id",), ("language",)) for name in _SOURCES]
+from crosstopic.text.uris import BRACKETED, is_uri
 
 
 def _annif_tsv(path: Path) -> pd.DataFrame:
     """The text, a tab, and URIs separated by spaces."""
     rows = {}
     for number, cells in tabbed_lines(path):
-        swapped = URI.match(cells[0]) or (_ADDRESS.fullmatch(cells[0]) and cells[-1] and ":" not in cells[-1])
+        swapped = BRACKETED.match(cells[0]) or (
+            cells[0] and all(map(is_uri, cells[0].split())) and cells[-1] and ":" not in cells[-1]
+        )
         faults = {"no tab": len(cells) < 2, "several tabs": any(cells[2:]), "a URI first": swapped}
         if fault := next(filter(faults.get, faults), None):
             raise InputError(
@@ -38,7 +36,7 @@ def _annif_tsv(path: Path) -> pd.DataFrame:
 def read_keyword_list(path: Path) -> list[str]:
     """A keyword on each line: a URI and a label, or either alone."""
     lines = (cells for _, cells in tabbed_lines(path))
-    return [uri[0] if (uri := URI.search(" ".join(cells))) else next(filter(None, cells)) for cells in lines]
+    return [uri[0] if (uri := BRACKETED.search(" ".join(cells))) else next(filter(None, cells)) for cells in lines]
 
 
 def _folder(path: Path) -> pd.DataFrame:
@@ -55,7 +53,7 @@ def corpus_batches(path: Path) -> Iterator[pd.DataFrame]:
     """A file or folder as tables of text cells, indexed by where each row is found. Annif's own forms are one table."""
     if path.is_dir():
         yield _folder(path)
-    elif file_format(path) in (".tsv", ".txt") and not has_header(path, REQUIRED):
+    elif file_format(path) in (".tsv", ".txt") and not has_header(path, RECORD_COLUMNS):
         yield tidy(_annif_tsv(path), path)
     else:
-        yield from read_batches(path, REQUIRED)
+        yield from read_batches(path, RECORD_COLUMNS)

@@ -3,38 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
+from crosstopic.io.columns import DocumentColumns
 from crosstopic.io.files import read_text, text_files
 from crosstopic.io.formats import read_batches
 from crosstopic.io.headers import column_name
 from crosstopic.io.tables import BATCH, as_frame, batches, tidy
 from crosstopic.limits import LONGEST_DOCUMENT
 from crosstopic.text.languages import UNDETERMINED, is_tag, language_key
-
-
-class Columns(NamedTuple):
-    """What the user's columns are called."""
-
-    text: str = "text"
-    language: str = "language"
-    id: str = "id"
-    labels: tuple[str, ...] = ()  # the first of these that a table has
-    embedding: str | None = None
-
-    def found_in(self, table: pd.DataFrame) -> dict[str, str]:
-        """The column for each role, where the table has one."""
-        given = [*self._asdict().items(), *(("label", name) for name in reversed(self.labels))]
-        return {role: column_name(name) for role, name in given if isinstance(name, str) and column_name(name) in table}
-
-    @property
-    def required(self) -> list[list[str]]:
-        text, language, name = map(column_name, self[:3])
-        return [[text], [name, "item"], [text, language], [text, name]]
 
 
 def place(row: Any) -> str:
@@ -49,9 +30,9 @@ def refuse(rows: pd.DataFrame, wrong: Any, problem: str) -> None:
 
 
 def _renamed(
-    frames: Iterable[pd.DataFrame], source: object, language: str, columns: Columns, fitted: bool
+    frames: Iterable[pd.DataFrame], source: object, language: str, columns: DocumentColumns, fitted: bool
 ) -> Iterator[pd.DataFrame]:
-    """One table's batches with the columns `text`, or `item` and `count`, and the rest of `Columns`."""
+    """One table's batches with the columns `text`, or `item` and `count`, and the rest of `DocumentColumns`."""
     first = 1
     for table in frames:
         names = columns.found_in(table)
@@ -81,10 +62,8 @@ def _folder(path: Path, known: Sequence[str], alone: bool) -> Iterator[pd.DataFr
     """A folder of one language's texts, or a folder of such folders. `alone` says that it is the only input."""
     files = text_files(path)
     name = path.resolve().name if path.name in ("", "..") else path.name
-    loose, inner = (
-        [file for file in files.values() if len(file.parts) == 1],
-        {file.parts[0] for file in files.values() if len(file.parts) > 1},
-    )
+    loose = [file for file in files.values() if len(file.parts) == 1]
+    inner = {file.parts[0] for file in files.values() if len(file.parts) > 1}
     tagged = bool(inner) and all(map(is_tag, inner))
     nested = not is_tag(name) and (tagged or (alone and not loose))
     if nested and loose:
@@ -97,10 +76,10 @@ def _folder(path: Path, known: Sequence[str], alone: bool) -> Iterator[pd.DataFr
             "id": [key.split("/", nested)[-1] for key, _ in some],
         }
         table = pd.DataFrame(rows, [file.as_posix() for _, file in some], dtype=object)
-        yield from _renamed([table], path, name, Columns(), bool(known))
+        yield from _renamed([table], path, name, DocumentColumns(), bool(known))
 
 
-def _file(path: Path, columns: Columns, known: Sequence[str], alone: bool) -> Iterator[pd.DataFrame]:
+def _file(path: Path, columns: DocumentColumns, known: Sequence[str], alone: bool) -> Iterator[pd.DataFrame]:
     if path.is_dir():
         return _folder(path, known, alone)
     language = _named(Path(re.sub(r"(?i)\.gz$", "", path.name)).stem, known)
@@ -108,7 +87,7 @@ def _file(path: Path, columns: Columns, known: Sequence[str], alone: bool) -> It
 
 
 def source_rows(
-    data: Any, columns: Columns, known: Sequence[str], language: str = UNDETERMINED
+    data: Any, columns: DocumentColumns, known: Sequence[str], language: str = UNDETERMINED
 ) -> Iterator[pd.DataFrame]:
     """The rows of `Path`s, a table or texts, or of a dict of those by language. `known` are a model's languages."""
     source = "The input" if language == UNDETERMINED else f"The input for {language}"
@@ -124,7 +103,7 @@ def source_rows(
             yield from (rows for path in data for rows in _file(path, columns, known, len(data) == 1))
             return
         if not isinstance(data[0], Mapping):
-            data, columns = {"text": data}, Columns()
+            data, columns = {"text": data}, DocumentColumns()
     frame = as_frame(data, source)
     slices = (frame.iloc[start : start + BATCH] for start in range(0, max(len(frame), 1), BATCH))
     yield from _renamed(

@@ -3,8 +3,8 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from operator import length_hint
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,10 @@ from crosstopic.errors import InputError
 from crosstopic.io.delimited import Rows, split
 from crosstopic.io.files import check_size, check_unpacked, file_format, open_bytes, open_text
 from crosstopic.io.headers import HEADER_ROWS, Required, column_name, find_header, first_lines, fit, names_on, no_header
-from crosstopic.io.tables import BATCH, as_frame, batches, joined, tidy
+from crosstopic.io.tables import BATCH, as_frame, batches, stacked, tidy
 from crosstopic.limits import LARGEST_FILE
+
+type _Reader = Callable[[Path, Required], Iterator[pd.DataFrame]]
 
 
 def _filled(cells: Iterable[Any]) -> bool:
@@ -33,8 +35,8 @@ def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFr
     named = next(rows)[1]
     places = [place for place, name in enumerate(named) if column_name(name)]
     left, right, width = places[0], places[-1] + 1, len(named)
-    for part in count():
-        numbers, body = list[int](), list[Any]()
+
+    def body() -> Rows:
         for number, cells in rows:
             if len(cells) != width:
                 if spills and len(cells) > width and _filled(cells[right:]):
@@ -49,15 +51,12 @@ def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFr
                 or _filled(cells[left:right])
                 or (spills and len(places) == 1 and (width == 1 or _filled(cells[:left])))
             ):
-                numbers.append(number)
-                body += cells
-                if len(numbers) == BATCH:
-                    break
-        table = np.fromiter(body, object, len(body)).reshape(-1, width)
-        if numbers or not part:
-            yield pd.DataFrame(table, np.array(numbers, int), named, dtype=object, copy=False)
-        if len(numbers) < BATCH:
-            return
+                yield number, cells
+
+    for some in batches(body()):
+        table = np.fromiter(chain.from_iterable(cells for _, cells in some), object, len(some) * width)
+        numbers = np.array([number for number, _ in some], int)
+        yield pd.DataFrame(table.reshape(-1, width), numbers, named, dtype=object, copy=False)
 
 
 def _delimited(path: Path, required: Required) -> Iterator[pd.DataFrame]:
@@ -71,13 +70,17 @@ def _delimited(path: Path, required: Required) -> Iterator[pd.DataFrame]:
         yield from _under_header(rows, path, spills=True)
 
 
-def _bounded(frames: Iterable[pd.DataFrame], path: Path) -> Iterator[pd.DataFrame]:
+def _bounded(reader: _Reader) -> _Reader:
     """Parquet and xlsx hold a repeated text once, so only their cells tell what they unpack to."""
-    size = 0
-    for frame in frames:
-        size += frame.size + sum(map(length_hint, frame.to_numpy().ravel("K").tolist()))
-        check_unpacked(path, size)
-        yield frame
+
+    def read(path: Path, required: Required) -> Iterator[pd.DataFrame]:
+        size = 0
+        for frame in reader(path, required):
+            size += frame.size + sum(map(length_hint, frame.to_numpy().ravel("K").tolist()))
+            check_unpacked(path, size)
+            yield frame
+
+    return read
 
 
 def _filled_rows(sheet: Any) -> Rows:
@@ -90,6 +93,7 @@ def _filled_rows(sheet: Any) -> Rows:
             yield number, row
 
 
+@_bounded
 def _workbook(path: Path, required: Required) -> Iterator[pd.DataFrame]:
     from openpyxl import load_workbook
 
@@ -131,6 +135,7 @@ def _repeats(schema: Any, groups: Sequence[Any]) -> Iterator[str]:
             yield column.path
 
 
+@_bounded
 def _parquet(path: Path, required: Required) -> Iterator[pd.DataFrame]:
     from pyarrow.parquet import ParquetFile, read_metadata
 
@@ -194,7 +199,6 @@ def read_batches(path: Path, required: Required) -> Iterator[pd.DataFrame]:
     kind = file_format(path)
     try:
         frames = _READERS.get(kind, _delimited)(path, required)
-        frames = _bounded(frames, path) if _READERS.get(kind) in (_parquet, _workbook) else frames
         yield tidy(next(frames, pd.DataFrame()), path, required)
         yield from (tidy(frame, path, required) for frame in frames)
     except InputError:
@@ -205,4 +209,4 @@ def read_batches(path: Path, required: Required) -> Iterator[pd.DataFrame]:
 
 def read_table(path: Path, required: Required) -> pd.DataFrame:
     """All of `read_batches` in one table."""
-    return joined(list(read_batches(path, required)))
+    return stacked(list(read_batches(path, required)))

@@ -9,13 +9,13 @@ from typing import Any, TextIO
 
 from crosstopic.errors import InputError
 from crosstopic.io.files import open_text
+from crosstopic.text.uris import BRACKETED, is_uri
 
 # The columns that a table must have: any one of these groups. A name that ends in * is a prefix.
 # A group that holds another adds no demand, but tells a header from a title or a legend that only has the smaller.
 type Required = Sequence[Sequence[str]]
 
 HEADER_ROWS = 100  # how far down a header may be
-URI = re.compile(r"<[a-z][a-z0-9+.-]*:[^<>\s]+>", re.I)  # as Annif writes one
 _DATA = re.compile(r"\d+|([^ ]* ){3}.*", re.S)  # a number or a sentence
 
 
@@ -50,7 +50,7 @@ def find_header(rows: Sequence[Sequence[Any]], required: Required) -> int | None
     names = filled[number := fits.index(max(fits))]
     like_others = any(map(_DATA.fullmatch, names)) and len(names) in map(len, filled[:number])
     so_far = list(map("\t".join, filled[: number + 1]))
-    among_uris = any(map(URI.search, so_far)) or sum("://" in row for row in so_far[-2:]) == 2
+    among_uris = any(map(BRACKETED.search, so_far)) or sum(any(map(is_uri, row.split())) for row in so_far[-2:]) == 2
     return None if max(fits)[0] == 1 and (like_others or among_uris) else number
 
 

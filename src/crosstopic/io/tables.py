@@ -79,7 +79,7 @@ def as_frame(data: Any, source: str = "The table") -> pd.DataFrame:
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
-def joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Tables one under another, with empty cells where one lacks a column."""
     columns = list(dict.fromkeys(name for frame in frames for name in frame))
     return pd.concat([frame.assign(**{name: "" for name in columns if name not in frame}) for frame in frames])

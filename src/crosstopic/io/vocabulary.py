@@ -16,11 +16,12 @@ from crosstopic.errors import InputError
 from crosstopic.io.delimited import tabbed_lines
 from crosstopic.io.files import file_format, open_bytes, read_text
 from crosstopic.io.formats import read_table
-from crosstopic.io.headers import URI, has_header
+from crosstopic.io.headers import has_header
 from crosstopic.io.tables import as_frame, tidy
 from crosstopic.limits import LARGEST_FILE, check_keywords
 from crosstopic.progress import log
 from crosstopic.text.languages import UNDETERMINED, language_key, without_variety
+from crosstopic.text.uris import BRACKETED, is_uri
 
 _REQUIRED = [("uri", "label*")]
 _RDF = {".ttl": "turtle", ".n3": "n3", ".nt": "nt", ".rdf": "xml", ".xml": "xml", ".owl": "xml", ".skos": "xml"}
@@ -115,7 +116,7 @@ def _from_table(table: pd.DataFrame, source: object) -> Vocabulary:
 def _below_title(lines: list[tuple[int, list[str]]], path: Path) -> Iterable[tuple[int, list[str]]]:
     """Lines of one cell above the list are its title. So are a few of any kind, above a list that is all URIs."""
     lines = list(dropwhile(lambda line: not (any(line[1][1:]) or re.search(r"[<:]\S", line[1][0])), lines))
-    uris = [cells[0].startswith("<") or "://" in cells[0] for _, cells in lines]
+    uris = [is_uri(cells[0]) for _, cells in lines]
     if 0 < (above := uris.count(False)) <= min(3, len(uris) / 2) and all(uris[above:]):
         log.warning("%s has no URI above line %d, so what is there is taken for a title.", path, lines[above][0])
         return lines[above:]
@@ -125,8 +126,8 @@ def _below_title(lines: list[tuple[int, list[str]]], path: Path) -> Iterable[tup
 def _from_tsv(path: Path) -> Vocabulary:
     rows = []
     for number, cells in _below_title(tabbed_lines(path), path):
-        labelled = len(cells) > 1 and (cells[1] or URI.fullmatch(cells[0]))
-        if not (cells[0] and labelled) or any(map(URI.fullmatch, cells[1:])):
+        labelled = len(cells) > 1 and (cells[1] or BRACKETED.fullmatch(cells[0]))
+        if not (cells[0] and labelled) or any(map(BRACKETED.fullmatch, cells[1:])):
             raise InputError(f"{path}, line {number} is not a URI, a tab and a label. Correct the line.")
         rows.append((keyword_name(cells[0]), [(UNDETERMINED, cells[1])], "".join(cells[2:3])))
     return _collect(rows)

@@ -12,22 +12,16 @@ from scipy import sparse
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.reranking.label_bags import LabelBags
 from crosstopic.inference.keywords.top_n import trimmed
+from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sharding import all_rows, all_values
 from crosstopic.inference.sparse import compact, group_matrix, indicator, scale_rows, unit_rows, with_values
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.labels import Labels
-from crosstopic.keywords.lexicon import (
-    AUTHORS,
-    GRAM_BUCKETS,
-    LanguageTexts,
-    Lexicon,
-    WordFrequencies,
-    character_grams,
-    in_order,
-    tokenise_by_language,
-)
+from crosstopic.keywords.lexicon import Lexicon, WordFrequencies
 from crosstopic.models.views import Floats
 from crosstopic.text.languages import UNDETERMINED
+from crosstopic.text.passages import AUTHORS, LanguageTexts, in_order, tokenise_by_language
+from crosstopic.text.subwords import GRAM_BUCKETS, character_grams
 from crosstopic.text.words import Tokeniser
 
 _MOST_WORDS = 1024  # of one part, by weight, so that a book costs no more than a long abstract
@@ -105,7 +99,7 @@ class Analyser:
     def _counts(
         self, passages: list[LanguageTexts], found: list[sparse.csr_array], n_keywords: int
     ) -> sparse.csr_array:
-        labels = (0.5 * found[0] + 0.25 * found[1])[:, :n_keywords]
+        labels = (TUNING.label_weights[0] * found[0] + TUNING.label_weights[1] * found[1])[:, :n_keywords]
         return compact(sparse.hstack([self.lexicon.counts(passages), labels], format="csr"))
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
@@ -151,8 +145,9 @@ class Analyser:
     def descriptions(self) -> sparse.csr_array:
         """Keywords × columns: each keyword as a text made of its labels, in which its own label is found."""
         labels = self.labels
-        words = self.lexicon.counts(labels.passages) + 0.3 * self.lexicon.counts(labels.qualifier_passages)
-        own = 0.5 * sparse.eye_array(labels.n_keywords, self.n_keywords, format="csr")
+        qualifiers = TUNING.qualifier_weight * self.lexicon.counts(labels.qualifier_passages)
+        words = self.lexicon.counts(labels.passages) + qualifiers
+        own = TUNING.label_weights[0] * sparse.eye_array(labels.n_keywords, self.n_keywords, format="csr")
         return self.weigh(compact(sparse.hstack([group_matrix(labels.keywords, labels.n_keywords) @ words, own])))
 
     @cached_property

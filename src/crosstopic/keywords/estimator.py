@@ -1,6 +1,6 @@
 """The estimator that recommends keywords."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
@@ -11,22 +11,20 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from crosstopic.errors import InputError
-from crosstopic.inference.keywords.network.steps import Rates
-from crosstopic.inference.keywords.reranking.candidates import GROUPS
+from crosstopic.inference.keywords.reranking.features import GROUPS
 from crosstopic.io.model_files import Saved, write_model
-from crosstopic.io.vocabulary import keyword_name, read_vocabulary
+from crosstopic.io.vocabulary import read_vocabulary
 from crosstopic.keywords import evaluation, pipeline, saving
-from crosstopic.keywords.lexicon import AUTHORS
-from crosstopic.keywords.model import Block, Ranking, RecommenderModel
-from crosstopic.keywords.reasons import COLUMNS, Reasons
+from crosstopic.keywords.model import RecommenderModel
 from crosstopic.keywords.records import Records, as_records
-from crosstopic.limits import MOST_TOPICS
-from crosstopic.models.views import Bools, Floats
-from crosstopic.parameters import as_seed, check_choice, check_number, check_tokeniser
-from crosstopic.progress import counted, log, progress_bars
+from crosstopic.keywords.settings import RecommenderSettings
+from crosstopic.keywords.suggesting import best_sets, suggestions
+from crosstopic.models.views import Floats
+from crosstopic.parameters import check_number, check_tokeniser, plain
+from crosstopic.progress import log, progress_bars
 from crosstopic.report.notebooks import Shown, check_language, to_pyldavis
 from crosstopic.text.languages import language_key
+from crosstopic.text.passages import AUTHORS
 from crosstopic.text.words import Tokeniser
 
 
@@ -43,7 +41,7 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         method: "auto", or "paper" for the published network, whose RNN sees θ alone and has no evidence.
         learning_rate: a factor on the network's step sizes.
         topic_weight: the weight of −ELBO beside the keywords' loss. By default 0.02, and 1 for the paper.
-        evidence: the kinds that the scorer uses, out of "network", "rnn", "neighbours", "profiles" and "labels".
+        evidence: the kinds that the reranker uses, out of "network", "rnn", "neighbours", "profiles" and "labels".
         tokeniser: a function from a text or label to its words, in place of the built-in splitting.
         verbose: show progress on standard error.
 
@@ -79,25 +77,6 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         self.random_state = random_state
         self.verbose = verbose
 
-    def _settings(self) -> pipeline.RecommenderSettings:
-        check_choice("method", self.method, ("auto", "paper"))
-        if not self.evidence or not set(self.evidence) <= set(GROUPS):
-            raise InputError(f"`evidence` is {self.evidence!r}. Give some of {', '.join(GROUPS)}.")
-        paper = self.method == "paper"
-        rates = Rates(topic_weight=1.0, later_weight=1.0) if paper else Rates()
-        weight = rates.topic_weight if self.topic_weight is None else self.topic_weight
-        seed = as_seed(self.random_state)
-        check_number("n_topics", self.n_topics, Integral, 1, MOST_TOPICS, words=(None,))
-        check_number("min_records", self.min_records, Integral, 0)
-        check_number("learning_rate", self.learning_rate, Real, 0)
-        check_number("topic_weight", weight, Real, 0)
-        factor = float(self.learning_rate)
-        rates = rates._replace(dense=factor * rates.dense, table=factor * rates.table, topic_weight=float(weight))
-        n_topics = self.n_topics and int(self.n_topics)
-        return pipeline.RecommenderSettings(
-            paper, n_topics, int(self.min_records), rates, tuple(sorted(self.evidence)), seed, self.tokeniser
-        )
-
     def fit(
         self,
         records: Any,
@@ -110,12 +89,10 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
 
         With `checkpoints`, a folder, each stage's best state is kept there, and `resume` goes on from it.
         """
-        settings, vocabulary = self._settings(), read_vocabulary(self.vocabulary)
-        records = as_records(records, y, labelled=True)
+        settings, vocabulary = RecommenderSettings.of(self.get_params(deep=False)), read_vocabulary(self.vocabulary)
+        records, folder = as_records(records, y, labelled=True), Path(checkpoints) if checkpoints else None
         with progress_bars(self.verbose) as report:
-            model = pipeline.train(
-                records, vocabulary, settings, Path(checkpoints) if checkpoints else None, resume, report
-            )
+            model = pipeline.fit(records, vocabulary, settings, folder, resume, report)
         self.model_ = saving.from_arrays(*saving.to_arrays(model))  # at the precision of its file
         return self
 
@@ -154,28 +131,6 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
             log.warning("Training had no records in %r, so only shared strings and labels speak for those.", name)
         return records
 
-    def _excluded(self, names: str | Iterable[str]) -> Bools:
-        vocabulary = self._model.vocabulary
-        excluded = np.zeros(len(vocabulary.keywords), bool)
-        keywords = {vocabulary.resolve(keyword_name(name)) for name in ([names] if isinstance(names, str) else names)}
-        excluded[[vocabulary.numbers[keyword] for keyword in keywords & vocabulary.numbers.keys()]] = True
-        if unknown := sorted(keywords - vocabulary.numbers.keys()):
-            log.warning("%d of the keywords to exclude are not in the model: %s", len(unknown), ", ".join(unknown[:10]))
-        return excluded
-
-    def _rankings(self, records: Records, exclude: str | Iterable[str]) -> Iterator[tuple[Block, Ranking]]:
-        excluded, empty = self._excluded(exclude), 0
-        for block in self._model.blocks(records):
-            for ranking in self._model.rank(block, excluded):
-                empty += int(np.sum(ranking.scores[:, 0] == 0))
-                yield block, ranking
-        if empty:
-            log.warning(
-                "There is no suggestion for %d of %s, with no word that the model knows.",
-                empty,
-                counted(len(records), "record"),
-            )
-
     def suggest(
         self,
         records: Any,
@@ -201,32 +156,11 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         model, language, records = self._model, language and language_key(language), as_records(records)
         records.check_ids()
         records = self._read(records, language)
-        languages = [language or names.partition("+")[0] for names in records.languages]
-        rows, places, explain = [], [], dict[int, Reasons]()
-        for block, ranking in self._rankings(records, exclude):
-            kept = (ranking.scores > 0) & (ranking.scores >= threshold)
-            kept &= model.best_sets(ranking) if best_set else True
-            kept &= np.cumsum(kept, 1) <= limit
-            if reasons and block.start not in explain:
-                explain = {block.start: Reasons(model, block)}
-            for row, record in enumerate((block.start + ranking.rows).tolist()):
-                keywords, scores = ranking.keywords[row, kept[row]], ranking.scores[row, kept[row]].tolist()
-                why = explain[block.start](ranking, row, keywords) if reasons else [()] * len(scores)
-                for rank, (keyword, score, reason) in enumerate(zip(keywords.tolist(), scores, why, strict=True), 1):
-                    label = model.vocabulary.label(keyword, languages[record])
-                    rows.append((records.ids[record], rank, model.vocabulary.keywords[keyword], label, score, *reason))
-                places += [record] * len(scores)
-        columns = ["id", "rank", "keyword", "label", "score", *(COLUMNS if reasons else [])]
-        table = pd.DataFrame(rows, pd.Index(places, dtype=int, name="record"), columns)
-        return table if rows else table.astype({"rank": int, "score": float})
+        return suggestions(model, records, limit, threshold, language, exclude, best_set=best_set, reasons=reasons)
 
     def predict(self, records: Any) -> list[list[str]]:
         """Each record's most probable set of keywords, the likeliest keyword first."""
-        names, sets = self._model.vocabulary.keywords, []
-        for _, ranking in self._rankings(self._read(as_records(records)), ()):
-            for keywords, chosen in zip(ranking.keywords, self._model.best_sets(ranking), strict=True):
-                sets.append([names[keyword] for keyword in keywords[chosen]])
-        return sets
+        return best_sets(self._model, self._read(as_records(records)))
 
     def transform(self, records: Any) -> Floats:
         """Records × topics: θ, in one space for all languages. A record with no known word has the prior's."""
@@ -281,27 +215,18 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which `crosstopic.load` opens."""
         details, arrays = saving.to_arrays(self._model)
-        simple = {
-            name: value
-            for name, value in self.get_params(deep=False).items()
-            if name not in ("vocabulary", "tokeniser")
-        }
-        simple = {name: value.item() if isinstance(value, np.generic) else value for name, value in simple.items()}
-        seed = simple["random_state"] if isinstance(simple["random_state"], int) else None
-        parameters = simple | {"evidence": list(self.evidence), "random_state": seed, "verbose": False}
+        parameters = plain(self.get_params(deep=False), without=["vocabulary"])
+        seed = parameters["random_state"] if isinstance(parameters["random_state"], int) else None
+        parameters |= {"evidence": list(self.evidence), "random_state": seed}
         write_model(path, Saved("recommender", details | {"parameters": parameters}, arrays))
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
-        """The recommender in a model file. Raises ValueError if its parts do not fit together."""
-        try:
-            parameters = saved.details["parameters"]
-            recommender = cls(**parameters | {"evidence": tuple(parameters["evidence"])})
-            recommender.model_ = saving.from_arrays(saved.details, saved.arrays)
-        except KeyError as error:
-            raise ValueError(f"{error} is missing") from error
-        vocabulary = recommender.model_.vocabulary
-        recommender.vocabulary = (
-            vocabulary if any(vocabulary.labels) else None
+        """The recommender in a model file."""
+        parameters, model = saved.details["parameters"], saving.from_arrays(saved.details, saved.arrays)
+        vocabulary = (
+            model.vocabulary if any(model.vocabulary.labels) else None
         )  # so that a clone trains with the labels
+        recommender = cls(**parameters | {"evidence": tuple(parameters["evidence"]), "vocabulary": vocabulary})
+        recommender.model_ = model
         return recommender

@@ -10,7 +10,7 @@ from crosstopic.errors import InputError
 from crosstopic.inference.keywords.metrics import coherence, ranking_scores, relevant_words
 from crosstopic.inference.sparse import lookup
 from crosstopic.keywords.model import RecommenderModel
-from crosstopic.keywords.pipeline import keyword_matrix
+from crosstopic.keywords.preparing import keyword_matrix
 from crosstopic.keywords.records import Records
 from crosstopic.models.views import Bools, Floats, Ints
 from crosstopic.progress import counted, log

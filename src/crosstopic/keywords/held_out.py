@@ -1,4 +1,4 @@
-"""How a model does on records that its network and its memory have not seen, kept for the report."""
+"""How a model does on records that its network and its indexes have not seen, kept for the report."""
 
 from typing import Any
 
@@ -22,11 +22,8 @@ def assess(model: RecommenderModel, records: Records, known: sparse.csr_array) -
     """
     scores, hits, examples = [], [], list[dict[str, Any]]()
     for block in model.blocks(records):
-        reasons, languages, texts = (
-            Reasons(model, block),
-            block.records.languages,
-            block.records.parts.groupby("record")["text"].first(),
-        )
+        reasons, languages = Reasons(model, block), block.records.languages
+        texts = block.records.parts.groupby("record")["text"].first()
         for ranking in model.rank(block):
             scores.append(ranking.scores[:, :_LIMIT].ravel())
             right = lookup(known, block.start + ranking.rows[:, None], ranking.keywords[:, :_LIMIT]) > 0

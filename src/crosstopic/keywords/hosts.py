@@ -39,6 +39,8 @@ def all_records(own: Records) -> Records:
 
 def own_records(records: Records) -> Ints:
     """Those whose texts this host has."""
+    if jax.process_count() == 1:
+        return np.arange(len(records))
     return np.unique(records.parts["record"][records.parts["text"].notna()])
 
 

@@ -10,14 +10,14 @@ from scipy import sparse
 
 from crosstopic.inference.sparse import compact, group_matrix
 from crosstopic.io.vocabulary import Vocabulary
-from crosstopic.keywords.lexicon import AUTHORS, LanguageTexts, for_each, in_order, tokenise_by_language
 from crosstopic.models.views import Ints
 from crosstopic.text.languages import UNDETERMINED, primary_language
+from crosstopic.text.passages import AUTHORS, LanguageTexts, for_each, in_order, tokenise_by_language
 from crosstopic.text.stems import stems
+from crosstopic.text.uris import is_uri
 from crosstopic.text.words import Tokenised, Tokeniser, tokenise
 
 _QUALIFIER = re.compile(r"\s+[<(]([^<>()]*)[>)]\s*$")  # "Bank (Möbel)", "Java <Programmiersprache>"
-_ADDRESS = re.compile(r"\w+://|urn:|\w+:[\d-]+X?$")
 
 
 class _Phrases(NamedTuple):
@@ -37,7 +37,7 @@ class Labels:
         self.n_keywords, self.default_language = len(vocabulary.keywords), default_language
         rows = []
         for number, (keyword, labels) in enumerate(zip(vocabulary.keywords, vocabulary.labels, strict=True)):
-            own = [] if _ADDRESS.match(keyword) else [(UNDETERMINED, re.sub(r"^.*::|_", " ", keyword))]
+            own = [] if is_uri(keyword) else [(UNDETERMINED, re.sub(r"^.*::|_", " ", keyword))]
             for language, label in labels or own:
                 qualifier = _QUALIFIER.search(label)
                 bare = label[: qualifier.start()] if qualifier else label

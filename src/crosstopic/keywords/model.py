@@ -9,24 +9,23 @@ import numpy as np
 from scipy import sparse, special
 
 from crosstopic.errors import InputError
-from crosstopic.inference.keywords.bags import Bags
+from crosstopic.inference.keywords.bags import IN_TEXT, IN_TITLE, Bags
 from crosstopic.inference.keywords.network import decoding
-from crosstopic.inference.keywords.network.batches import pad
 from crosstopic.inference.keywords.network.predictor import CHUNK, Encoded, Predictor
 from crosstopic.inference.keywords.reranking import training
 from crosstopic.inference.keywords.reranking.candidates import CandidateGenerator
 from crosstopic.inference.keywords.reranking.index import Index
 from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import compact, lookup
+from crosstopic.inference.xla import pad
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.analyser import Analyser
-from crosstopic.keywords.languages import with_languages
-from crosstopic.keywords.lexicon import LanguageTexts
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.models.keyword_decoder import IMPOSSIBLE
 from crosstopic.models.views import Bools, Floats, Ints
-from crosstopic.text.languages import without_variety
+from crosstopic.text.languages import read_as
+from crosstopic.text.passages import LanguageTexts
 from crosstopic.text.stems import stop_words
 
 _BLOCK = 32 * CHUNK  # records tokenised at once
@@ -53,10 +52,11 @@ class Ranking(NamedTuple):
     neighbours: sparse.csr_array | None
 
 
-class FittedReranker(NamedTuple):
+@dataclass(frozen=True)
+class FittedReranker:
     """The default method's second stage. `groups` are the kinds of evidence that it was trained with."""
 
-    memory: Index
+    index: Index
     parameters: Any
     statistics: Any
     groups: list[str]
@@ -67,7 +67,7 @@ class RecommenderModel:
     """The fitted parts.
 
     Attributes:
-        scorer: None for the paper's method.
+        reranker: None for the paper's method.
         allowed: the keywords that may be suggested.
         listed: the keywords that the vocabulary in force has.
         record_ids: the ids of the training records.
@@ -77,7 +77,7 @@ class RecommenderModel:
 
     analyser: Analyser
     predictor: Predictor
-    scorer: FittedReranker | None
+    reranker: FittedReranker | None
     topic_words: TopicWords
     allowed: Bools
     listed: Bools
@@ -92,9 +92,9 @@ class RecommenderModel:
 
     @cached_property
     def _generator(self) -> CandidateGenerator:
-        assert self.scorer
+        assert self.reranker
         return CandidateGenerator(
-            self.predictor, self.scorer.memory, self.analyser.label_bags, self.allowed, self.scorer.groups
+            self.predictor, self.reranker.index, self.analyser.label_bags, self.allowed, self.reranker.groups
         )
 
     @cached_property
@@ -111,12 +111,8 @@ class RecommenderModel:
             forms = (f"a matrix of {n} columns" if n else "text" for n in (records.width, self.width))
             raise InputError("The records are {}, and the model was trained on {}. Give it that.".format(*forms))
         typical = {hint: stop_words(hint)} | self._typical if hint else self._typical
-        records = with_languages(records, typical).in_fields({source.field for source in self.analyser.sources})
-        known = {without_variety(name): name for name in reversed(self.analyser.languages)}
-        known |= {name: name for name in self.analyser.languages}
-        given = records.parts["language"].tolist()
-        read_as = {name: known.get(name) or known.get(without_variety(name), name) for name in set(given)}
-        names = [read_as[name] for name in given]
+        records = records.identified(typical).in_fields({source.field for source in self.analyser.sources})
+        names = read_as(given := records.parts["language"].tolist(), self.analyser.languages)
         return records if names == given else records.with_languages(names)
 
     def blocks(self, records: Records) -> Iterator[Block]:
@@ -134,7 +130,7 @@ class RecommenderModel:
         """Each record's candidates, chunk by chunk. A record with no known word, author or label has none."""
 
         def of_chunk(rows: Ints, bags: Bags, encoded: Encoded) -> Ranking:
-            keywords, scores, neighbours = self._weigh(bags, encoded) if self.scorer else self._decode(encoded)
+            keywords, scores, neighbours = self._rerank(bags, encoded) if self.reranker else self._decode(encoded)
             usable = np.diff(bags.merged(bags.words).indptr) > 0
             found = np.diff(bags.merged(bags.labelled).indptr) > 0
             added = keywords[: len(rows)] >= self.analyser.n_keywords
@@ -148,16 +144,16 @@ class RecommenderModel:
         first, *others = self.chunks(block)  # the first builds and compiles what all need
         return [of_chunk(*first), *on_all_cores(of_chunk, *zip(*others, strict=True))]
 
-    def _weigh(self, bags: Bags, encoded: Encoded) -> tuple[Ints, Floats, sparse.csr_array | None]:
-        assert self.scorer
-        keywords, evidence, neighbours = self._generator(bags, encoded)
-        scores = special.expit(training.log_odds(self.scorer.parameters, self.scorer.statistics, evidence))
-        # The scorer holds a lack of records against a keyword. That is unfair to one that was added after training:
+    def _rerank(self, bags: Bags, encoded: Encoded) -> tuple[Ints, Floats, sparse.csr_array | None]:
+        assert self.reranker
+        keywords, features, neighbours = (generator := self._generator)(bags, encoded)
+        scores = special.expit(training.log_odds(self.reranker.parameters, self.reranker.statistics, features))
+        # The reranker holds a lack of records against a keyword. That is unfair to one that was added after training:
         # where its label is found, it is as likely as the average keyword whose label is found.
-        if (added := (keywords >= self.analyser.n_keywords) & evidence.valid).any():
-            for place, fields in enumerate([(1, 0, 0), (1, 1, 0)]):
+        if (added := (keywords >= self.analyser.n_keywords) & features.valid).any():
+            for fields, precision in ((IN_TITLE, generator.title_precision), (IN_TEXT, generator.text_precision)):
                 found = lookup(bags.merged(bags.labelled, fields), np.arange(len(scores))[:, None], keywords)
-                scores = np.maximum(scores, self._generator.precision[keywords, place] * added * (found > 0))
+                scores = np.maximum(scores, precision[keywords] * added * (found > 0))
         return keywords, scores, neighbours
 
     def _decode(self, encoded: Encoded) -> tuple[Ints, Floats, None]:
@@ -173,7 +169,7 @@ class RecommenderModel:
         predictor, size = self.predictor, len(ranking.encoded.vectors)
         keywords, scores = ranking.keywords[:, :_SET_CANDIDATES], ranking.scores[:, :_SET_CANDIDATES]
         # Keywords are numbered most frequent first, which is the order of the paper's decoder.
-        order = np.argsort(-scores if self.scorer else keywords, 1, kind="stable")
+        order = np.argsort(-scores if self.reranker else keywords, 1, kind="stable")
         keywords, scores = (pad(np.take_along_axis(array, order, 1), size) for array in (keywords, scores))
         log_odds = np.where(scores > 0, special.logit(np.clip(scores, 1e-9, 1 - 1e-6)), IMPOSSIBLE).astype(np.float32)
         arrays = ranking.encoded.vectors, predictor.keywords[keywords], predictor.shares[keywords], log_odds
@@ -193,10 +189,7 @@ class RecommenderModel:
         was_listed, allowed = (np.pad(array, (0, len(listed) - n_old)) for array in (self.listed, self.allowed))
         allowed = np.where(listed == was_listed, allowed, listed)
         allowed[[merged.numbers[keyword] for keyword in update.deprecated if keyword in merged.numbers]] = False
-        labels = (
-            analyser.descriptions()[n_old:]
-            if self.scorer
-            else sparse.csr_array((len(listed) - n_old, len(analyser.weights)))
-        )
+        labels = analyser.descriptions()[n_old:] * bool(self.reranker)
+        labels.eliminate_zeros()  # the paper's network knows nothing of labels
         predictor = replace(self.predictor, labels=compact(sparse.vstack([self.predictor.labels, labels])))
         return replace(self, analyser=analyser, predictor=predictor, allowed=allowed, listed=listed)

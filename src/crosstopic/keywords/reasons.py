@@ -8,9 +8,9 @@ import numpy as np
 from crosstopic.inference.keywords.reranking.index import text_vectors
 from crosstopic.inference.sparse import lookup, row_entries
 from crosstopic.keywords.labels import Labels
-from crosstopic.keywords.lexicon import AUTHORS
 from crosstopic.keywords.model import Block, Ranking, RecommenderModel
 from crosstopic.models.views import Ints
+from crosstopic.text.passages import AUTHORS
 from crosstopic.text.stems import stems
 from crosstopic.text.words import tokenise
 
@@ -60,18 +60,16 @@ class Reasons:
         record = int(ranking.rows[row])
         found = set(row_entries(self.found, record)[0].tolist())
         labels = [self._label(record, keyword) if keyword in found else "" for keyword in keywords.tolist()]
-        if self.model.scorer is None or ranking.neighbours is None:
+        if self.model.reranker is None or ranking.neighbours is None:
             return [(label, [], []) for label in labels]
-        memory, spellings, known = self.model.scorer.memory, self._spellings(record), self.model.analyser.lexicon.words
-        (columns, weights), (neighbours, nearness) = (
-            row_entries(self.texts, record),
-            row_entries(ranking.neighbours, row),
-        )
+        index, spellings, known = self.model.reranker.index, self._spellings(record), self.model.analyser.lexicon.words
+        columns, weights = row_entries(self.texts, record)
+        neighbours, nearness = row_entries(ranking.neighbours, row)
         spelled = [spellings.get(known[column]) if column < len(known) else None for column in columns.tolist()]
-        pulls = weights * lookup(memory.profiles, columns, keywords[:, None])
+        pulls = weights * lookup(index.profiles, columns, keywords[:, None])
         orders, sizes = np.argsort(-pulls, kind="stable").tolist(), np.count_nonzero(pulls, 1).tolist()
         neighbours = neighbours[np.argsort(-nearness, kind="stable")]
-        shared = lookup(memory.keywords, neighbours, keywords[:, None]) > 0
+        shared = lookup(index.keywords, neighbours, keywords[:, None]) > 0
         reasons = []
         for label, order, size, has_keyword in zip(labels, orders, sizes, shared, strict=True):
             words = list(dict.fromkeys(filter(None, map(spelled.__getitem__, order[:size]))))

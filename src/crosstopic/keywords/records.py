@@ -1,7 +1,7 @@
 """Records, from whatever form they come in."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -14,21 +14,21 @@ from scipy import sparse
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.bags import ABSTRACT, FIELDS, TITLE
 from crosstopic.inference.sparse import spans
-from crosstopic.io.annif import REQUIRED, SOURCE_COLUMN, corpus_batches
+from crosstopic.io.annif import corpus_batches
+from crosstopic.io.cells import cell_items, cell_keywords
+from crosstopic.io.columns import KEYWORD_COLUMNS, RECORD_COLUMNS, SOURCE_COLUMN
 from crosstopic.io.headers import column_name
-from crosstopic.io.tables import BATCH, as_frame, cell_text, joined, tidy
-from crosstopic.io.vocabulary import keyword_name
-from crosstopic.keywords.lexicon import AUTHORS
+from crosstopic.io.tables import BATCH, as_frame, cell_text, stacked, tidy
 from crosstopic.limits import check_languages
 from crosstopic.models.views import Bools, Ints
 from crosstopic.parameters import count_matrix, is_matrix
+from crosstopic.text.identification import identify
 from crosstopic.text.languages import UNDETERMINED, language_key
+from crosstopic.text.passages import AUTHORS
 
 type Row = tuple[tuple[str, object], dict[str, Any]]  # its file and line, and its cells
 
-_KEYWORD_COLUMNS = ("keywords", "subject_uris", "subjects", "keyword")
 _MOST_REPEATS = 1000
-_QUOTED = r"""(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")"""
 _HEAD = re.compile(
     r"[^\n]{1,200}(?=\n\s*\S)|.{15,160}?(?:[.!?](?=\s)|[。！？¤])|.{1,160}$|.{1,100}(?=\s)|.{1,60}", re.S
 )
@@ -59,6 +59,19 @@ class Records:
     def with_languages(self, languages: Any) -> Records:
         """The same records, with another language for each part."""
         return replace(self, parts=self.parts.assign(language=pd.Series(languages, self.parts.index, object)))
+
+    def undeclared(self) -> tuple[list[str], Ints]:
+        """The texts that have no language, and for each its record's number among those that have such a text."""
+        parts = self.parts[self.parts["language"].to_numpy() == UNDETERMINED]
+        return parts["text"].tolist(), np.unique(parts["record"], return_inverse=True)[1]
+
+    def identified(self, typical: Mapping[str, Collection[str]]) -> Records:
+        """With one of these languages, which have these typical words, for each record that has none."""
+        languages = self.parts["language"].to_numpy(object, copy=True)
+        if not (typical and (undeclared := languages == UNDETERMINED).any()):
+            return self
+        languages[undeclared] = identify(*self.undeclared(), typical)
+        return self.with_languages(languages)
 
     def rows(self, records: Ints) -> Records:
         if np.array_equal(records, np.arange(len(self))):
@@ -96,30 +109,6 @@ def parts_table(records: Any, fields: Any, languages: Any, texts: Any) -> pd.Dat
     return pd.DataFrame({"record": records.astype(int), "field": fields.astype(int)} | words, copy=False)
 
 
-def _items(cell: Any) -> list[str]:
-    """A list, a list that was written out as text, or a cell separated by `;`."""
-    if isinstance(cell, str):
-        if re.fullmatch(rf"\s*\[\s*(?:{_QUOTED}[\s,]*)*\]\s*", cell):
-            cell = [_unescape(single or double) for single, double in re.findall(_QUOTED, cell)]
-        else:
-            cell = re.split("[;；]", cell)
-    items = (
-        item.get("uri") or item.get("label") or item.get("name") if isinstance(item, dict) else item for item in cell
-    )
-    return [text for item in items if (text := " ".join(str(cell_text(item)).split()))]
-
-
-def _unescape(text: str) -> str:
-    return text.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
-
-
-def _keywords(cell: Any, spaced: bool) -> list[str]:
-    """Annif separates URIs by spaces."""
-    items = _items([cell] if isinstance(cell, dict) else cell)
-    names = (name for item in items for name in (item.split() if spaced or "> <" in item else [item]))
-    return list(dict.fromkeys(map(keyword_name, names)))
-
-
 def _parts(row: dict[str, Any]) -> Iterator[tuple[int, str, str]]:
     """Bare text is split: its first line or sentence stands for a title, and the rest is an abstract."""
     declared = language_key(str(row.get("language", ""))) or UNDETERMINED
@@ -127,7 +116,7 @@ def _parts(row: dict[str, Any]) -> Iterator[tuple[int, str, str]]:
     for column, cell in row.items():
         if cell and (match := SOURCE_COLUMN.fullmatch(column)):
             if match[1].startswith("author"):
-                source, text = ("authors", AUTHORS), "\n".join(_items(cell))
+                source, text = ("authors", AUTHORS), "\n".join(cell_items(cell))
             else:
                 source = match[1], language_key(match[2] or declared)
                 text = "\n".join(map(str, cell)) if isinstance(cell, list) else str(cell)
@@ -157,10 +146,10 @@ def _tables(data: Any) -> Iterator[tuple[str, pd.DataFrame]]:
     if isinstance(data, Iterable) and not (isinstance(data, Mapping) or hasattr(data, "columns")):
         data = list(data)
         if data and all(isinstance(item, Path) for item in data):
-            yield from ((str(path), joined(list(corpus_batches(path)))) for path in data)
+            yield from ((str(path), stacked(list(corpus_batches(path)))) for path in data)
             return
         data = [item if isinstance(item, Mapping) else {"text": item} for item in data] or {"text": []}
-    yield "The table", tidy(as_frame(data), "The table", REQUIRED)
+    yield "The table", tidy(as_frame(data), "The table", RECORD_COLUMNS)
 
 
 def as_records(data: Any, keywords: Iterable[Any] | None = None, *, labelled: bool = False) -> Records:
@@ -186,7 +175,7 @@ def record_batches(paths: Sequence[Path]) -> Iterator[Records]:
 def _rows(tables: Iterable[tuple[str, pd.DataFrame]], labelled: bool = False) -> Iterator[Row]:
     for source, table in tables:
         columns = list(table.columns)
-        if labelled and not set(_KEYWORD_COLUMNS) & set(columns):
+        if labelled and not set(KEYWORD_COLUMNS) & set(columns):
             raise InputError(f"{source} has no column `keywords`. Add one, with each record's keywords separated by ;.")
         if not any(map(SOURCE_COLUMN.fullmatch, columns)):
             raise InputError(f"{source} has no column `title`, `abstract`, `text` or `authors`. Add or rename one.")
@@ -199,7 +188,7 @@ def from_rows(rows: Iterable[Row], keywords: Iterable[Any] | None = None, first:
     ids, parts, known, places, numbered = list[str](), [], [], list[tuple[str, object]](), []
     languages = set[str]()
     for place, cells in rows:
-        column, row = next((name for name in _KEYWORD_COLUMNS if name in cells), ""), cells
+        column, row = next((name for name in KEYWORD_COLUMNS if name in cells), ""), cells
         if isinstance(metadata := row.get("metadata"), dict):
             row = {column_name(name): cell_text(cell) for name, cell in metadata.items()} | row
         for field, language, text in _parts(row):
@@ -207,12 +196,12 @@ def from_rows(rows: Iterable[Row], keywords: Iterable[Any] | None = None, first:
             languages.add(language)
         languages.discard(AUTHORS)
         check_languages(languages, place[0])
-        known.append(_keywords(row.get(column, ""), spaced=column == "subject_uris"))
+        known.append(cell_keywords(row.get(column, ""), spaced=column == "subject_uris"))
         numbered.append(not (name := row.get("id") or row.get("document_id")))
         ids.append(str(name or len(ids) + first).strip())
         places.append(place)
     if keywords is not None:
-        known = [_keywords(cell_text(cell), spaced=False) for cell in keywords]
+        known = [cell_keywords(cell_text(cell), spaced=False) for cell in keywords]
         if len(known) != len(ids):
             raise InputError(f"There are {len(ids)} records but {len(known)} lists of keywords. Give one for each.")
     return Records(ids, parts_table(*np.array(parts, object).reshape(-1, 4).T), known, places, np.array(numbered, bool))

@@ -5,15 +5,14 @@ from typing import Any
 import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
-from numpy.typing import NDArray
-from scipy import sparse
 
 from crosstopic.inference.keywords.bags import FIELDS
 from crosstopic.inference.keywords.network.predictor import Predictor
 from crosstopic.inference.keywords.network.steps import Weights, abstract_state
 from crosstopic.inference.keywords.reranking import training
-from crosstopic.inference.keywords.reranking.candidates import GROUPS, N_FEATURES
-from crosstopic.inference.keywords.reranking.index import Index
+from crosstopic.inference.keywords.reranking.features import GROUPS
+from crosstopic.inference.keywords.reranking.index import Index, Tallies
+from crosstopic.io.arrays import Arrays, Reader, require, sparse_arrays
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.analyser import Analyser, Source
 from crosstopic.keywords.lexicon import Lexicon
@@ -21,17 +20,18 @@ from crosstopic.keywords.model import FittedReranker, RecommenderModel
 from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.models.jmvae_rnn import Architecture
 
-type Arrays = dict[str, NDArray[Any]]
 _COUNTED = ("together", "by_language")  # too large for half precision
-
-
-def _sparse(name: str, matrix: sparse.csr_array, dtype: type = np.float16) -> Arrays:
-    columns = matrix.indices.astype(np.uint16 if matrix.shape[1] <= 1 << 16 else np.int32)
-    return {f"{name}.values": matrix.data.astype(dtype), f"{name}.columns": columns, f"{name}.starts": matrix.indptr}
 
 
 def _tree(name: str, tree: Any) -> Arrays:
     return {f"{name}.{path}": np.asarray(leaf) for path, leaf in flatten_dict(tree, sep=".").items()}
+
+
+def _read_tree(read: Reader, name: str, shapes: Any) -> Any:
+    leaves = {
+        at: read(f"{name}.{at}", *leaf.shape, dtype=np.float32) for at, leaf in flatten_dict(shapes, sep=".").items()
+    }
+    return jax.device_put(unflatten_dict(leaves, sep="."))
 
 
 def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
@@ -50,7 +50,7 @@ def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
         "held_out": model.held_out,
         "width": model.width,
         "own_words": analyser.own_words,
-        "evidence": model.scorer and model.scorer.groups,
+        "evidence": model.reranker and model.reranker.groups,
     }
     table = np.asarray(predictor.weights.table["table"])
     scales = np.maximum(np.abs(table).max(1, keepdims=True), 1e-9) / np.float32(127)
@@ -63,116 +63,79 @@ def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
         "listed": model.listed,
         "table.values": np.rint(table / scales).astype(np.int8),
         "table.scales": scales,
-        **_sparse("label_words", predictor.labels),
+        **sparse_arrays("label_words", predictor.labels),
         **_tree("network.parameters", predictor.weights.dense),
         **_tree("network.statistics", predictor.weights.statistics),
     }
-    if scorer := model.scorer:
-        arrays |= _tree("scorer.parameters", scorer.parameters) | _tree("scorer.statistics", scorer.statistics)
-        *indexes, arrays["memory.tallies"] = scorer.memory
+    if reranker := model.reranker:
+        arrays |= _tree("scorer.parameters", reranker.parameters) | _tree("scorer.statistics", reranker.statistics)
+        *indexes, arrays["memory.tallies"] = reranker.index
         for name, matrix in zip(Index._fields, indexes, strict=False):
-            arrays |= _sparse(f"memory.{name}", matrix, np.float32 if name in _COUNTED else np.float16)
+            arrays |= sparse_arrays(f"memory.{name}", matrix, np.float32 if name in _COUNTED else np.float16)
     return details, arrays
-
-
-def _require(condition: object, name: str) -> None:
-    if not condition:
-        raise ValueError(f"`{name}` does not fit the rest of the model")
-
-
-class _Reader:
-    """Reads arrays and checks them. JAX clamps a bad index silently, and the sparse products do not look at all."""
-
-    def __init__(self, arrays: Arrays) -> None:
-        self.arrays = arrays
-
-    def dense(self, name: str, shape: tuple[int, ...], dtype: type = np.float32) -> NDArray[Any]:
-        array = self.arrays[name]
-        _require(array.shape == shape and (array.dtype.kind != "f" or np.isfinite(array).all()), name)
-        return array.astype(dtype, copy=False)
-
-    def sparse(self, name: str, shape: tuple[int, int]) -> sparse.csr_array:
-        size = self.arrays[f"{name}.values"].shape
-        parts = self.dense(f"{name}.values", size), self.dense(f"{name}.columns", size, np.int32)
-        matrix = sparse.csr_array((*parts, self.arrays[f"{name}.starts"]), shape)
-        matrix.check_format(full_check=True)
-        return matrix
-
-    def tree(self, name: str, shapes: Any) -> Any:
-        leaves = {at: self.dense(f"{name}.{at}", leaf.shape) for at, leaf in flatten_dict(shapes, sep=".").items()}
-        return jax.device_put(unflatten_dict(leaves, sep="."))
 
 
 def _within(indices: Any, size: int) -> bool:
     return bool(np.all((np.asarray(indices, int) >= 0) & (np.asarray(indices, int) < size)))
 
 
-def _scorer(read: _Reader, analyser: Analyser, n_records: int, groups: list[str]) -> FittedReranker:
+def _reranker(read: Reader, analyser: Analyser, n_records: int, groups: list[str]) -> FittedReranker:
     n_words, n_keywords = len(analyser.weights), analyser.n_keywords
     by_record, by_keyword = (n_words, n_records), (n_words, n_keywords)
     shapes = [(n_records, n_keywords), *[by_record] * 3, *[by_keyword] * 3]
     shapes += [(n_keywords, n_keywords), (len(analyser.languages), n_keywords)]
-    indexes = (read.sparse(f"memory.{name}", shape) for name, shape in zip(Index._fields, shapes, strict=False))
-    memory = Index._make([*indexes, read.dense("memory.tallies", (n_keywords, 6))])
-    _require(set(groups) <= set(GROUPS), "evidence")
-    _, parameters, statistics = training.abstract_state(N_FEATURES)
+    indexes = (read.sparse(f"memory.{name}", *shape) for name, shape in zip(Index._fields, shapes, strict=False))
+    index = Index._make([*indexes, read("memory.tallies", n_keywords, len(Tallies._fields))])
+    require(set(groups) <= set(GROUPS), "evidence")
+    _, parameters, statistics = training.abstract_state()
     return FittedReranker(
-        memory, read.tree("scorer.parameters", parameters), read.tree("scorer.statistics", statistics), groups
+        index,
+        _read_tree(read, "scorer.parameters", parameters),
+        _read_tree(read, "scorer.statistics", statistics),
+        groups,
     )
 
 
 def from_arrays(details: dict[str, Any], arrays: Arrays) -> RecommenderModel:
     """The inverse of `to_arrays`. Raises ValueError or KeyError where the parts do not fit together."""
-    read, words, keywords = _Reader(arrays), details["words"], details["keywords"]
+    read, words, keywords = Reader(arrays), details["words"], details["keywords"]
     labels = [[(language, text) for language, text in labels] for labels in details["labels"]]
-    _require(len(labels) == len(details["notations"]) == len(keywords), "labels")
+    require(len(labels) == len(details["notations"]) == len(keywords), "labels")
     n_words, n_counted, n_embedded = (
         len(arrays[name]) for name in ("word_weights", "keyword_counts", "embedded_words")
     )
-    _require(0 < n_counted <= n_words - len(words) <= len(keywords), "keywords")
+    require(0 < n_counted <= n_words - len(words) <= len(keywords), "keywords")
     analyser = Analyser(
-        Lexicon(words, read.dense("word_frequencies", (len(words),))),
+        Lexicon(words, read("word_frequencies", len(words))),
         Vocabulary(keywords, labels, details["notations"]),
         [Source(FIELDS.index(field), language) for field, language in details["sources"]],
-        read.dense("word_weights", (n_words,)),
+        read("word_weights", n_words),
         details["own_words"],
     )
 
     topic_words = TopicWords(**details["topic_words"])
     architecture = Architecture(**details["architecture"] | {"view_sizes": topic_words.sizes})
-    _require(architecture.n_sources == len(analyser.sources) == len(topic_words.columns), "sources")
-    _require(list(map(len, topic_words.spellings)) == list(topic_words.sizes[:-1]), "topic_words")
-    _require(all(_within(columns, len(words)) for columns in topic_words.columns), "topic_words")
-    _require(_within(topic_words.keywords, n_counted), "topic_words")
-    embedded = read.dense("embedded_words", (n_embedded,), int)
-    _require(_within(embedded, n_words) and architecture.n_rows == n_embedded + n_counted, "embedded_words")
-    table = read.dense("table.values", (architecture.n_rows, architecture.width))
-    table *= read.dense("table.scales", (architecture.n_rows, 1))
+    require(architecture.n_sources == len(analyser.sources) == len(topic_words.columns), "sources")
+    require(list(map(len, topic_words.spellings)) == list(topic_words.sizes[:-1]), "topic_words")
+    require(all(_within(columns, len(words)) for columns in topic_words.columns), "topic_words")
+    require(_within(topic_words.keywords, n_counted), "topic_words")
+    embedded = read("embedded_words", n_embedded, dtype=int)
+    require(_within(embedded, n_words) and architecture.n_rows == n_embedded + n_counted, "embedded_words")
+    table = read("table.values", architecture.n_rows, architecture.width, dtype=np.float32)
+    table *= read("table.scales", architecture.n_rows, 1)
     shapes = abstract_state(architecture)[1]
-    dense, statistics = (
-        read.tree("network.parameters", shapes.dense),
-        read.tree("network.statistics", shapes.statistics),
-    )
+    dense = _read_tree(read, "network.parameters", shapes.dense)
+    statistics = _read_tree(read, "network.statistics", shapes.statistics)
     predictor = Predictor(
         architecture,
         Weights({"table": jax.device_put(table)}, dense, statistics),
         embedded,
-        read.sparse("label_words", (len(keywords), n_words)),
-        read.dense("keyword_counts", (n_counted,)),
+        read.sparse("label_words", len(keywords), n_words),
+        read("keyword_counts", n_counted),
     )
 
     ids, groups = details["record_ids"], details["evidence"]
-    scorer = None if architecture.theta_only else _scorer(read, analyser, len(ids), groups)
-    allowed, listed = (read.dense(name, (len(keywords),), bool) for name in ("allowed", "listed"))
-    return RecommenderModel(
-        analyser,
-        predictor,
-        scorer,
-        topic_words,
-        allowed,
-        listed,
-        ids,
-        details["history"],
-        details["held_out"],
-        details["width"],
-    )
+    reranker = None if architecture.theta_only else _reranker(read, analyser, len(ids), groups)
+    allowed, listed = (read(name, len(keywords), dtype=bool) for name in ("allowed", "listed"))
+    kept = {name: details[name] for name in ("history", "held_out", "width")}
+    return RecommenderModel(analyser, predictor, reranker, topic_words, allowed, listed, ids, **kept)

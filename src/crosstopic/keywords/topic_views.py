@@ -8,15 +8,16 @@ from scipy import sparse
 
 from crosstopic.inference.keywords.bags import ABSTRACT, TITLE, Bags
 from crosstopic.inference.keywords.metrics import relevant_words
+from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, group_matrix, indicator
 from crosstopic.keywords.analyser import Analyser
-from crosstopic.keywords.lexicon import LanguageTexts, WordFrequencies
+from crosstopic.keywords.lexicon import WordFrequencies
 from crosstopic.models.views import Floats, Views
+from crosstopic.text.passages import LanguageTexts
 from crosstopic.text.stems import stop_words
 
 _MOST_WORDS = {TITLE: 2000, ABSTRACT: 5000}
 _MOST_AUTHORS, _MOST_KEYWORDS = 500, 4000
-KEYWORD_WEIGHT = 8  # words that one keyword is worth. Keywords are what ties together languages that never meet
 _SHOWN = 30
 
 
@@ -68,7 +69,7 @@ class TopicWords(NamedTuple):
             own = (bags.sources[passage.rows] == number) & (bags.fields[passage.rows] == field)
             counts = group_matrix(bags.records[passage.rows], bags.n_records, own) @ passage.counts
             blocks.append(indicator(compact(counts @ whole[:, columns])))
-        return Views.stack([*blocks, KEYWORD_WEIGHT * keywords[:, self.keywords]])
+        return Views.stack([*blocks, TUNING.keyword_weight * keywords[:, self.keywords]])
 
     def shown(self, analyser: Analyser) -> dict[str, int]:
         """The view that speaks for each language: its largest, which is usually its abstracts."""

@@ -1,4 +1,4 @@
-"""What should not decide the clusters: boilerplate, copies, and documents filed under the wrong language."""
+"""What should not decide the clusters: boilerplate and copies."""
 
 from typing import NamedTuple, Self
 
@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crosstopic.inference.linalg import one_hot
 from crosstopic.matching.documents import Documents, word_hashes
 from crosstopic.models.views import Bools, Ints
 from crosstopic.text.words import Tokenised
@@ -43,10 +42,8 @@ class _Passages(NamedTuple):
 
     @classmethod
     def of(cls, content: Tokenised, hashes: Ints) -> Self:
-        owners, codes = (
-            np.repeat(np.arange(content.shape[0], dtype=np.int32), np.diff(content.starts)),
-            hashes[content.tokens],
-        )
+        owners = np.repeat(np.arange(content.shape[0], dtype=np.int32), np.diff(content.starts))
+        codes = hashes[content.tokens]
         for span in (1, 2, 4):  # hashes of 2, 4 and then 8 tokens
             codes = codes[:-span] * (0x100000001B3 + 2 * span) + codes[span:]
         starts = np.flatnonzero(owners[: len(codes)] == owners[PASSAGE - 1 :])
@@ -76,23 +73,3 @@ def make_bags(documents: Documents, boilerplate: Ints, hashes: Ints) -> Bags:
     entries.sum_duplicates()
     entries.eliminate_zeros()
     return Bags(entries, documents.content.words, hollow)
-
-
-class LanguageCheck:
-    """Finds documents whose words are far commoner in another language than in the one that they are filed under."""
-
-    def __init__(self, sample: Bags, filed_under: Ints, n_languages: int) -> None:
-        members = one_hot(filed_under, n_languages)
-        sizes, present = np.maximum(members.sum(0), 1), (sample.counts > 0).astype(np.float32)
-        self._common = np.flatnonzero(present.sum(0) > 1)
-        self._log_shares = np.log1p(np.maximum(present[:, self._common].T @ members - 1, 0) / sizes / 0.003)
-        self._distinct = np.ones(n_languages, bool)
-        # A language whose documents would mostly leave is a small collection in the same tongue as a larger one.
-        self._distinct = (self.written_in(sample, filed_under) == filed_under) @ members / sizes > 0.6
-
-    def written_in(self, bags: Bags, filed_under: Ints) -> Ints:
-        """Each document's language. The bags have the sample's list of words."""
-        present = (bags.counts > 0).astype(np.float32)
-        fits = present[:, self._common] @ self._log_shares
-        gain = (fits.max(1) - fits[np.arange(len(fits)), filed_under]) / np.maximum(present.sum(1), 8)
-        return np.where((gain > 0.8) & self._distinct[filed_under], fits.argmax(1), filed_under)

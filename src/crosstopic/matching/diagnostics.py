@@ -1,4 +1,4 @@
-"""Whether the chains have settled, by ArviZ, on quantities that do not depend on how clusters are numbered."""
+"""Whether the chains have converged, by ArviZ, on quantities that do not depend on how clusters are numbered."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -84,14 +84,14 @@ def verdict(diagnostics: Mapping[str, Any], asked: bool) -> str:
     """Why the run stopped, in plain words."""
     sweeps = f"{diagnostics['sweeps']} sweeps"
     if diagnostics["settled"]:
-        return f"The chains {'had settled after the' if asked else 'settled after'} {sweeps}{' asked for' * asked}."
+        return f"The chains {'had converged after the' if asked else 'converged after'} {sweeps}{' asked for' * asked}."
     ended = f"The {sweeps} asked for" if asked else f"The budget of {sweeps}"
     detail = "there are too few draws to tell"
     if diagnostics["unsettled"]:
         names = ", ".join(diagnostics["unsettled"][:3]) + (" and others" if len(diagnostics["unsettled"]) > 3 else "")
         r_hat, size = diagnostics["largest_r_hat"], diagnostics["smallest_ess"]
         detail = f"{names}: R-hat up to {r_hat:.2f}, {size:.0f} effective draws"
-    return f"{ended} ended before the chains settled ({detail}). A larger --sweeps runs them longer."
+    return f"{ended} ended before the chains converged ({detail}). A larger --sweeps runs them longer."
 
 
 def as_tree(trace: Trace, views: Sequence[str]) -> Any:

@@ -1,7 +1,6 @@
 """Documents as words or items. Raw text is let go of as soon as it is tokenised."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +14,9 @@ from scipy import sparse
 
 from crosstopic.errors import InputError
 from crosstopic.inference.sparse import spans
-from crosstopic.io.documents import Columns, place, refuse, source_rows
+from crosstopic.io.cells import embeddings
+from crosstopic.io.columns import DocumentColumns
+from crosstopic.io.documents import place, refuse, source_rows
 from crosstopic.limits import LARGEST_COUNT, check_languages
 from crosstopic.models.views import Floats, Ints
 from crosstopic.parameters import are_counts, count_matrix, is_matrix
@@ -65,33 +66,18 @@ class Documents:
         amounts = np.ones(len(self.content.tokens), np.int32) if self.amounts is None else self.amounts
         return sparse.csr_array((amounts, self.content.tokens, self.content.starts), self.content.shape)
 
+    def check_columns(self, labels: str | None, vectors: str | None) -> None:
+        """Refuse the name of a column of labels or of vectors that brought none."""
+        for column, found in ((labels, any(self.table["label"])), (vectors, self.vectors.size)):
+            if column and not found:
+                raise InputError(f"The input has no column `{column}`, or nothing in it. Check its name.")
+
     def rows(self, rows: Ints) -> Documents:
         content = self.content.rows(rows)
         amounts = None if self.amounts is None else self.amounts[spans(self.content.starts, rows)[0]]
         return Documents(
             self.table.iloc[rows].reset_index(drop=True), content, amounts, self.vectors[rows], self.widths
         )
-
-
-def _vectors(rows: pd.DataFrame) -> Floats:
-    """Cells that are lists of numbers, or such lists written out."""
-    cells, parsed = rows["embedding"].to_numpy(), dict[int, Floats]()
-    for position in np.flatnonzero(cells != ""):
-        cell = cells[position]
-        try:
-            vector = np.array(re.findall(r"[^\s,;()\[\]]+", cell) if isinstance(cell, str) else cell, np.float32)
-        except ValueError, TypeError:
-            vector = np.full(1, np.nan, np.float32)
-        if vector.size:
-            parsed[int(position)] = vector
-            if vector.ndim > 1 or not np.isfinite(vector).all() or vector.size != next(iter(parsed.values())).size:
-                raise InputError(
-                    f"{place(rows.iloc[position])}: the embedding is not a list of numbers as long as the others. "
-                    "Write each like [0.1, -0.2], or leave it empty."
-                )
-    vectors = np.zeros((len(rows), max(map(len, parsed.values()), default=0)), np.float32)
-    vectors[list(parsed)] = list(parsed.values()) or 0
-    return vectors
 
 
 def _each(cells: pd.Series, function: Any) -> Any:
@@ -118,7 +104,9 @@ def _items(rows: pd.DataFrame) -> Documents:
     starts = np.flatnonzero(np.r_[True, (names[1:] != names[:-1]).any(1)])
     content = Tokenised(columns.astype(np.int32), np.r_[starts, len(rows)], list(items))
     amounts = np.where(items[columns] == "", 0, numbers).astype(np.int32)
-    return Documents(rows.iloc[starts].assign(excerpt="", fingerprint=0), content, amounts, _vectors(rows.iloc[starts]))
+    return Documents(
+        rows.iloc[starts].assign(excerpt="", fingerprint=0), content, amounts, embeddings(rows.iloc[starts])
+    )
 
 
 def _excerpt(text: str) -> str:
@@ -130,7 +118,7 @@ def _texts(rows: pd.DataFrame, tokeniser: Tokeniser | None) -> Documents:
     content = concatenate(tokenise(texts[some], language, tokeniser) for language, some in groups.items())
     content = content.rows(np.argsort(np.concatenate(list(groups.values()))))
     fingerprints = np.diff(np.r_[0, np.cumsum(word_hashes(content.words)[content.tokens])][content.starts])
-    vectors, excerpts = _vectors(rows), np.full(len(rows), "", object)
+    vectors, excerpts = embeddings(rows), np.full(len(rows), "", object)
     fingerprints += vectors.view(np.int32) @ word_hashes(list(map(str, range(vectors.shape[1]))))
     for some in groups.values():
         lowest = some[np.argsort(fingerprints[some], kind="stable")[:EXCERPTS]]
@@ -188,7 +176,7 @@ def _encoded(rows: pd.DataFrame, encoder: str | None) -> pd.DataFrame:
 
 def document_batches(
     data: Any,
-    columns: Columns,
+    columns: DocumentColumns,
     known: Sequence[str] = (),
     tokeniser: Tokeniser | None = None,
     encoder: str | None = None,

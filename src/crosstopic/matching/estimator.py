@@ -1,6 +1,5 @@
 """The estimator that clusters documents and matches the clusters across languages."""
 
-import json
 from collections.abc import Iterable, Iterator
 from numbers import Integral
 from pathlib import Path
@@ -13,17 +12,16 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from crosstopic.errors import InputError
-from crosstopic.io.documents import Columns
+from crosstopic.io.columns import DocumentColumns
 from crosstopic.io.model_files import Saved, write_model
 from crosstopic.matching import nearest, saving
 from crosstopic.matching.diagnostics import as_tree
 from crosstopic.matching.documents import Documents, document_batches, gather
-from crosstopic.matching.metrics import match_scores
+from crosstopic.matching.evaluation import evaluate
 from crosstopic.matching.model import MatcherModel, Prediction, level_columns
 from crosstopic.matching.settings import MatcherSettings
 from crosstopic.models.views import Floats, Ints
-from crosstopic.parameters import check_number, check_tokeniser
+from crosstopic.parameters import check_number, check_tokeniser, plain
 from crosstopic.progress import counted, log, progress_bars
 from crosstopic.report.notebooks import Shown, check_language, to_pyldavis
 from crosstopic.text.words import Tokeniser
@@ -45,9 +43,9 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         n_clusters: a number; "steadiest", for a few broad clusters whose count is chosen; or "dp", for the Dirichlet
             process. "auto" is the first of those words, and under `method="paper"` the process. Finer levels follow
             wherever the documents bear them.
-        n_topics: a number, or "fewest" that foretell held-out words. "auto" is the fewest, and 10 for the paper.
+        n_topics: a number, or "fewest" that predict held-out words. "auto" is the fewest, and 10 for the paper.
         method: "gibbs", "variational" (EM), "paper" (Algorithm 1 as printed), or "auto": by corpus and device.
-        n_sweeps: exactly so many. By default the chains run until they settle or their budget ends.
+        n_sweeps: exactly so many. By default the chains run until they converge or their budget ends.
         alpha, beta, gamma: the model's hyperparameters. By default they are inferred.
         blind: use no string that two languages share.
         links: documents that belong together, as a file or table with `language_a, id_a, language_b, id_b`.
@@ -112,40 +110,35 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         self.random_state = random_state
         self.verbose = verbose
 
-    def _columns(self, labels: Iterable[str | None]) -> Columns:
-        return Columns(
+    def _columns(self, labels: Iterable[str | None]) -> DocumentColumns:
+        return DocumentColumns(
             self.text_column, self.language_column, self.id_column, tuple(filter(None, labels)), self.embedding_column
         )
 
     @property
     def _encoder(self) -> str | None:
         """The encoder's name, or its folder as it is found from anywhere."""
-        return (
-            self.encoder and str(Path(self.encoder).resolve() if Path(self.encoder).is_dir() else self.encoder)
-        ) or None
+        if not self.encoder:
+            return None
+        return str(Path(self.encoder).resolve() if Path(self.encoder).is_dir() else self.encoder)
 
     def fit(self, documents: Any, y: object = None, *, checkpoint: str | Path | None = None) -> Self:
         """Cluster and match. `y` is ignored: labels that are to guide the fit go in `label_column`.
 
         EM keeps its state in the file `checkpoint`, and the same fit goes on from it.
         """
-        from crosstopic.matching.training import Given, train
+        from crosstopic.matching import pipeline
+        from crosstopic.matching.preparing import Given
 
         settings = MatcherSettings.of(self.get_params(deep=False))
         # One BLAS thread, since the order of its sums would otherwise depend on the cores, and so would the clusters.
         with progress_bars(self.verbose) as report, threadpool_limits(1, "blas"):
             report("Reading", 0, 0)
-            read = gather(
-                document_batches(documents, self._columns([self.label_column]), (), self.tokeniser, self._encoder)
-            )
-            for column, found in (
-                (self.label_column, any(read.table["label"])),
-                (self.embedding_column, read.vectors.size),
-            ):
-                if column and not found:
-                    raise InputError(f"The input has no column `{column}`, or nothing in it. Check its name.")
+            columns = self._columns([self.label_column])
+            read = gather(document_batches(documents, columns, (), self.tokeniser, self._encoder))
+            read.check_columns(self.label_column, self.embedding_column)
             given, path = Given(self.links, self.dictionary, self.tokeniser), Path(checkpoint) if checkpoint else None
-            return self._fitted(train(read, given, settings, path, report))
+            return self._fitted(pipeline.fit(read, given, settings, path, report))
 
     def _fitted(self, model: MatcherModel) -> Self:
         self.model_, self.summary_, self.languages_ = model, model.summary, model.vectoriser.languages
@@ -153,9 +146,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         self.assignments_, self.clusters_, self.topics_ = _shown(model.assignments), model.clusters, model.topic_table()
         self.subclusters_ = model.subclusters
         self.n_clusters_, self.n_topics_ = model.topics.theta.shape
-        joins = model.tree[:, :2].astype(int).T
-        nodes = {"node": np.arange(len(model.tree)) + model.n_clusters, "left": joins[0], "right": joins[1]}
-        self.tree_ = pd.DataFrame(nodes | {"distance": model.tree[:, 2]})
+        self.tree_ = model.tree_table()
         return self
 
     def _batches(self, documents: Any, labels: Iterable[str | None] = ()) -> Iterator[Documents]:
@@ -211,16 +202,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     ) -> dict[str, Any]:
         """The paper's scores, against `y` or a column's labels: by default the fitted one, `label` or `category`."""
         read = self._read(documents, [label_column] if label_column else [self.label_column, "label", "category"])
-        labels = np.array(list(read.table["label"] if y is None else y), object)
-        if len(labels) != len(read):
-            raise InputError(f"There are {len(read)} documents but {len(labels)} labels. Give one for each.")
-        if not (known := pd.notna(labels) & (labels.astype(str) != "")).any():
-            raise InputError(
-                f"The input has no labels in `{label_column or 'label'}`. Name theirs with --label-column."
-            )
-        clusters = self.model_.place(collection := self.model_.encode(read)).clusters
-        scores = match_scores(clusters[known], list(labels[known]), list(read.table["language"][known]))
-        return {"documents": int(known.sum()), **scores, "log_likelihood": self.model_.log_likelihood(collection)}
+        return evaluate(self.model_, read, read.table["label"] if y is None else y, label_column or "label")
 
     def score(self, documents: Any, y: Iterable[Any] | None = None) -> float:
         """F against the labels `y`. Without them, the log likelihood for each token."""
@@ -240,14 +222,12 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     def nearest(self, documents: Any, limit: int = 3) -> pd.DataFrame:
         """For each of the documents, the nearest of them in each other language."""
         check_number("limit", limit, Integral, 1)
-        read = self._read(documents)
-        return nearest.nearest_documents(self.model_, read, limit)
+        return nearest.nearest_documents(self._read(documents), self.model_, limit)
 
     def translations(self, documents: Any, limit: int = 3) -> pd.DataFrame:
         """Likely translations of each language's commoner words, by the company that they keep."""
         check_number("limit", limit, Integral, 1)
-        read = self._read(documents)
-        return nearest.word_translations(self.model_, read, limit)
+        return nearest.word_translations(self._read(documents), self.model_, limit)
 
     def to_arviz(self) -> Any:
         """The draws as ArviZ takes them: an `xarray.DataTree`."""
@@ -282,14 +262,9 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     def save(self, path: str | Path) -> None:
         """Write the model, atomically. The links, the dictionary's file and the tokeniser are not kept."""
         check_is_fitted(self)
-        given = self.get_params(deep=False) | {
-            "random_state": self.summary_["settings"]["seed"],
-            "encoder": self._encoder,
-        }
-        plain = {
-            name: value for name, value in given.items() if name not in ("links", "dictionary", "tokeniser", "verbose")
-        }
-        write_model(path, saving.to_saved(self.model_, json.loads(json.dumps(plain, default=lambda n: n.item()))))
+        parameters = plain(self.get_params(deep=False), without=("links", "dictionary", "encoder"))
+        parameters |= {"random_state": self.summary_["settings"]["seed"], "encoder": self._encoder}
+        write_model(path, saving.to_saved(self.model_, parameters))
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:

@@ -1,34 +1,29 @@
 """From raw words to the columns of views: one view for each language, then those that languages share."""
 
-import re
-import string
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
-from itertools import chain, groupby
+from functools import cached_property, partial
+from itertools import chain
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from anyascii import anyascii
 from scipy import sparse
 
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.matching.cleaning import Bags
 from crosstopic.models.views import Ints
 from crosstopic.text.stems import stems, stop_words
+from crosstopic.text.subwords import cognate_keys
+from crosstopic.text.words import column_matrix
 
 # How words become columns. "roots": the default for text. "words": the paper's way. "items": as they are.
 # "tokens": the user's own, which are pruned but not stemmed.
 Analysis = Literal["roots", "words", "items", "tokens"]
 Keys = list[Sequence[str]]  # for each raw word, the columns that it counts toward
 
-ROOT = 5  # letters of a stem that are kept, which joins derived words and serves where there is no stemmer
-CROWDED = 30  # a beginning that more stems than this share, like "inter", is no root
 PAPER_WORDS = 3000
 MOST_WORDS = 50_000
-_ALIKE = str.maketrans("cqywz", "kkivs", string.punctuation + " ")
-_NO_VOWELS = str.maketrans("", "", "aeiouh")
-_DIGIT = re.compile(r"[\d_]")
 
 
 class ViewWords(NamedTuple):
@@ -38,24 +33,8 @@ class ViewWords(NamedTuple):
     words: list[str]  # the commonest spelling of each
 
 
-@lru_cache(1 << 18)
-def cognate_keys(word: str) -> tuple[str, ...]:
-    """What a word may have in common with its cognates and transliterations: its beginning, and its consonants."""
-    latin = "" if _DIGIT.search(word) else (word if word.isascii() else anyascii(word).lower()).translate(_ALIKE)
-    consonants = "".join(letter for letter, _ in groupby(latin.translate(_NO_VOWELS)))
-    keys = ("~" + latin[:ROOT],) if len(latin) >= 4 else ()
-    return (*keys, "#" + consonants[:ROOT]) if len(consonants) >= 3 else keys
-
-
 def _numbered(keys: Sequence[str]) -> dict[str, int]:
     return {key: column for column, key in enumerate(keys)}
-
-
-def _mapping(keys: Keys, columns: dict[str, int]) -> sparse.csr_array:
-    """Raw word × column."""
-    found = np.array([columns.get(key, -1) for key in chain.from_iterable(keys)], np.int64)
-    rows = np.repeat(np.arange(len(keys)), [len(some) for some in keys])[found >= 0]
-    return sparse.csr_array((np.ones(len(rows), np.int32), (rows, found[found >= 0])), (len(keys), len(columns)))
 
 
 class _Part(NamedTuple):
@@ -70,7 +49,7 @@ class _Part(NamedTuple):
 def _census(parts: Sequence[_Part], keys: Sequence[Keys]) -> tuple[ViewWords, Ints, Ints]:
     """Every key with its commonest spelling, the documents that have it in each part, and its tokens in all."""
     columns = sorted({key for some in keys for key in chain.from_iterable(some)})
-    mappings = list(map(partial(_mapping, columns=_numbered(columns)), keys))
+    mappings = list(map(partial(column_matrix, columns=_numbered(columns)), keys))
     counts = [part.counts @ mapping for part, mapping in zip(parts, mappings, strict=True)]
     uses = sparse.vstack([m * part.counts.sum(0)[:, None] for part, m in zip(parts, mappings, strict=True)]).tocoo()
     spellings, commonest = [word for part in parts for word in part.words], np.zeros(len(columns), np.int64)
@@ -123,14 +102,14 @@ class Lexicon:
         """The column that each word has, or would have, in its language's view."""
         if self.analysis != "roots":
             return [(word,) for word in words]
-        stemmed = stems(words, language)
+        stemmed, root = stems(words, language), TUNING.root_length
         whole: Container[str]
         if language in self.own:
             whole = self._own_columns[language]
         else:
-            beginnings = Counter(stem[:ROOT] for stem in set(stemmed))
-            whole = {stem for stem in stemmed if beginnings[stem[:ROOT]] > CROWDED}
-        return [(stem if stem in whole or not stem.isalpha() else stem[:ROOT],) for stem in stemmed]
+            beginnings = Counter(stem[:root] for stem in set(stemmed))
+            whole = {stem for stem in stemmed if beginnings[stem[:root]] > TUNING.crowded}
+        return [(stem if stem in whole or not stem.isalpha() else stem[:root],) for stem in stemmed]
 
     def knows(self, words: Sequence[str], language: str) -> list[bool]:
         """Whether each word is in the language's view or among its stop words."""
@@ -143,8 +122,7 @@ class Lexicon:
         if view == "dictionary":
             entries = self.entries.get(language, {})
             return [entries.get(key, ()) for (key,) in self.own_keys(words, language)]
-        keys: Callable[[str], Sequence[str]] = cognate_keys if view == "cognates" else lambda word: (word,)
-        return list(map(keys, words))
+        return [cognate_keys(word, TUNING.root_length) if view == "cognates" else (word,) for word in words]
 
     def _own_vocabulary(self, part: _Part) -> ViewWords:
         vocabulary, (frequencies,), totals = _census([part], [self.own_keys(part.words, part.language)])
@@ -193,6 +171,6 @@ class Lexicon:
         nowhere: Keys = [()] * len(content)
         own = [self.own_keys(content, name) if name == language else nowhere for name in self.own]
         keys = own + [self._shared_keys(view, content, language) for view in self.shared]
-        entries = sparse.hstack(list(map(_mapping, keys, columns, strict=True)), format="coo")
+        entries = sparse.hstack(list(map(column_matrix, keys, columns, strict=True)), format="coo")
         mapping = sparse.csr_array((entries.data, (used[entries.row], entries.col)), (len(words), entries.shape[1]))
         return sparse.csr_array((mapping.data, *sparse.safely_cast_index_arrays(mapping)), mapping.shape)

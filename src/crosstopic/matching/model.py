@@ -123,3 +123,8 @@ class MatcherModel:
             for rank, word in enumerate(np.argsort(-phi[:, topic], kind="stable")[:TOPIC_WORDS], 1)
         ]
         return pd.DataFrame(rows, columns=["topic", "language", "rank", "word", "probability"])
+
+    def tree_table(self) -> pd.DataFrame:
+        """`node, left, right, distance`."""
+        nodes, (left, right) = np.arange(len(self.tree)) + self.n_clusters, self.tree[:, :2].astype(int).T
+        return pd.DataFrame({"node": nodes, "left": left, "right": right, "distance": self.tree[:, 2]})

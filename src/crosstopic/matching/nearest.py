@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from crosstopic.errors import InputError
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.embedding.neighbours import Found, Placed, nearest
+from crosstopic.inference.matching.neighbours import Found, SearchSpace, nearest
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.model import MatcherModel
 from crosstopic.models.views import Ints
@@ -23,13 +23,17 @@ LEAST_DOCUMENTS = 3  # a word in fewer has too little context to translate by
 MOST_WORDS = 5000
 
 
-def _placed(model: MatcherModel, documents: Documents) -> tuple[Collection, Placed, dict[str, Ints]]:
+def _placed(model: MatcherModel, documents: Documents) -> tuple[Collection, SearchSpace, dict[str, Ints]]:
     """The documents' views and places, and for each language those that could be placed."""
     joint, probabilities, *_ = model.place(collection := model.encode(documents))
     groups = documents.table[probabilities.any(1)].groupby("language").groups
     if len(groups) < 2:
         raise InputError("This needs documents with usable words in two languages or more. Give both languages' files.")
-    return collection, Placed(collection, joint, probabilities), {name: np.array(rows) for name, rows in groups.items()}
+    return (
+        collection,
+        SearchSpace(collection, joint, probabilities),
+        {name: np.array(rows) for name, rows in groups.items()},
+    )
 
 
 def _pairs(sides: Mapping[str, Side], limit: int) -> Iterator[pd.DataFrame]:
@@ -45,7 +49,7 @@ def _pairs(sides: Mapping[str, Side], limit: int) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(columns | {"score": scores.ravel().astype(float), "language": a, "other_language": b})
 
 
-def nearest_documents(model: MatcherModel, documents: Documents, limit: int) -> pd.DataFrame:
+def nearest_documents(documents: Documents, model: MatcherModel, limit: int) -> pd.DataFrame:
     """`id, language, rank, other_id, other_language, score`: for each document, the nearest in each other language."""
     _, placed, groups = _placed(model, documents)
     sides = {name: (rows, placed.points(rows)) for name, rows in groups.items()}
@@ -56,7 +60,7 @@ def nearest_documents(model: MatcherModel, documents: Documents, limit: int) -> 
     return pd.concat([own, pairs["rank"], other.add_prefix("other_"), pairs["score"]], axis=1)
 
 
-def word_translations(model: MatcherModel, documents: Documents, limit: int) -> pd.DataFrame:
+def word_translations(documents: Documents, model: MatcherModel, limit: int) -> pd.DataFrame:
     """`word, language, rank, translation, other_language, score`, commonest words first."""
     collection, placed, groups = _placed(model, documents)
 

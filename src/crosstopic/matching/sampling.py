@@ -1,4 +1,4 @@
-"""Run the Gibbs chains until they settle or their budget ends, and read the result off their draws."""
+"""Run the Gibbs chains until they converge or their budget ends, and read the result off their draws."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from crosstopic.errors import InputError
-from crosstopic.inference.linalg import one_hot
 from crosstopic.inference.matching import chains
 from crosstopic.inference.matching.hyperparameters import Learned
+from crosstopic.inference.matching.levels import Posterior, Problem
 from crosstopic.inference.matching.state import (
     METROPOLIS_MOVES,
     GibbsState,
@@ -20,32 +20,39 @@ from crosstopic.inference.matching.state import (
     token_documents,
 )
 from crosstopic.inference.matching.topics import cluster_words, draw_topics, fit_topics
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.xla import round_up
-from crosstopic.matching import posterior
 from crosstopic.matching.diagnostics import Trace, diagnose, kept, summarise, verdict
-from crosstopic.matching.posterior import Posterior, Problem
 from crosstopic.matching.settings import MatcherSettings
-from crosstopic.models.clusters import topic_proportions, word_distributions
-from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints, Views
 from crosstopic.progress import Report
 
 BUDGET = 1.5e9  # in units of about a nanosecond. It counts work, not time, so that a seed gives one result everywhere.
 LEAST_SWEEPS, MOST_SWEEPS = 40, 250
+MOST_SAMPLED = 3e8  # the work of one sweep beyond which `auto` is EM
 MOST_DRAWN = 1 << 30  # topics in all chains together
-_LEAST_WINDOW, _LEAST_ROOM = 12, 256  # with which all levels can mostly share their compiled code
+_LEAST_WINDOW, _LEAST_CAPACITY = 12, 256  # with which all levels can mostly share their compiled code
 
 
-def sweep_work(n_tokens: int, n_rows: int, n_clusters: int, n_topics: int, n_chains: int) -> float:
+def _sweep_work(n_tokens: int, n_rows: int, n_clusters: int, n_topics: int, n_chains: int) -> float:
     """What one sweep costs, in the units of `BUDGET`."""
     return float(n_chains * (n_tokens * (50 + 4 * n_topics) + 50 * n_rows * max(n_clusters, _LEAST_WINDOW)))
 
 
-def _within_budget(work: float, factor: int = 1) -> int:
+def choose_method(problem: Problem, settings: MatcherSettings) -> str:
+    """Unless the user chose, Gibbs chains run where one CPU can afford them, and EM elsewhere."""
+    if settings.method == "variational" or settings.sampled:
+        return "gibbs" if settings.sampled else "variational"
+    sizes = int(problem.views.lengths.sum()), len(problem.points), len(problem.start.parents), problem.n_topics
+    serial = jax.default_backend() == "cpu" and jax.process_count() == 1
+    return "gibbs" if serial and _sweep_work(*sizes, settings.n_chains) <= MOST_SAMPLED else "variational"
+
+
+def within_budget(work: float, factor: int = 1) -> int:
     return int(np.clip(factor * BUDGET / work, LEAST_SWEEPS, MOST_SWEEPS * factor)) // chains.BLOCK * chains.BLOCK
 
 
-def _run(
+def run_chains(
     rng: np.random.Generator,
     state: GibbsState,
     tokens: Tokens,
@@ -69,9 +76,8 @@ def _run(
         moved.extend(np.mean(np.diff(block.clusters, axis=0, prepend=last) != 0, axis=(1, 2)))
         acceptance.extend(np.mean(block.acceptance, axis=2))
         last = np.array(block.clusters[-1:])
-        draws.append(
-            np.moveaxis(np.asarray(block.clusters if settings.save_draws or most <= MOST_SWEEPS else last), -1, 0)
-        )
+        drawn = np.asarray(block.clusters) if settings.save_draws or most <= MOST_SWEEPS else last
+        draws.append(np.moveaxis(drawn, -1, 0))
         report("Sampling", done := min(len(blocks) * chains.BLOCK, most), most)
         if done == most or (done >= next_check and not settings.n_sweeps):
             trace = {name: np.concatenate([block[name] for block in blocks], axis=1) for name in blocks[0]}
@@ -106,71 +112,31 @@ def aligned(draws: Ints, clusters: Ints) -> Ints:
     return np.apply_along_axis(renumbered, -1, draws)
 
 
-def _check_size(views: Views, settings: MatcherSettings) -> None:
+def check_draws(views: Views, settings: MatcherSettings) -> None:
     if views.counts.sum(dtype=np.int64) * settings.n_chains > MOST_DRAWN:
         raise InputError("The chains would hold over a billion topics. Use fewer chains, or the method variational.")
 
 
 def sample(rng: np.random.Generator, problem: Problem, settings: MatcherSettings, report: Report) -> Posterior:
     """Blocked Gibbs chains from the problem's start."""
-    views, n_clusters, n_chains = problem.views, problem.allowed.shape[1], settings.n_chains
-    _check_size(views, settings)
-    first, places = problem.allowed.argmax(1), np.arange(n_clusters)
-    width = round_up(int((problem.allowed * places - first[:, None]).max()) + 1, _LEAST_WINDOW)
-    windows = np.take_along_axis(np.pad(problem.allowed, [(0, 0), (0, width)]), first[:, None] + np.arange(width), 1)
-    tokens = lay_out(
-        views, problem.points, None if settings.process else (first[problem.rules], windows[problem.rules])
+    views, names, languages, points, (clusters, rules, allowed, _), n_topics = problem
+    n_clusters, n_chains, process, values = allowed.shape[1], settings.n_chains, settings.process, settings.priors
+    check_draws(views, settings)
+    first = allowed.argmax(1)
+    width = round_up(int((allowed * np.arange(n_clusters) - first[:, None]).max()) + 1, _LEAST_WINDOW)
+    windows = np.take_along_axis(np.pad(allowed, [(0, 0), (0, width)]), first[:, None] + np.arange(width), 1)
+    tokens, documents = (
+        lay_out(views, points, None if process else (first[rules], windows[rules])),
+        token_documents(views),
     )
 
-    alpha, beta, documents = settings.alpha or posterior.ALPHA, settings.beta or posterior.BETA, token_documents(views)
-    estimates = fit_topics(views, cluster_words(views, problem.clusters, n_clusters), problem.n_topics, alpha, beta)
-    topics = draw_topics(
-        rng, estimates, np.asarray(tokens.words)[: len(documents)], problem.clusters[documents], n_chains
-    )
-    values = {"alpha": alpha, "beta": beta, "gamma": settings.gamma or 1.0, "kappa": posterior.KAPPA}
-    priors = make_priors(
-        problem.n_topics, len(views.sizes), n_chains, n_clusters=n_clusters * (not settings.process), **values
-    )
-    state = init(
-        tokens, np.tile(problem.clusters[:, None], n_chains), topics, priors, 4 if settings.process else _LEAST_ROOM
-    )
+    estimates = fit_topics(views, cluster_words(views, clusters, n_clusters), n_topics, values["alpha"], values["beta"])
+    topics = draw_topics(rng, estimates, np.asarray(tokens.words)[: len(documents)], clusters[documents], n_chains)
+    finite = 0 if process else n_clusters
+    priors = make_priors(n_topics, len(views.sizes), n_chains, n_clusters=finite, kappa=TUNING.kappa, **values)
+    state = init(tokens, np.tile(clusters[:, None], n_chains), topics, priors, 4 if process else _LEAST_CAPACITY)
 
     learned = Learned(settings.alpha is None, settings.beta is None, settings.gamma is None)
-    moves = chains.Moves(learned, jumps=settings.process, blocked=True)
-    work = sweep_work(len(documents), views.n_documents, width, problem.n_topics, n_chains)
-    return _run(rng, state, tokens, moves, problem.names, problem.languages, _within_budget(work), settings, report)[1]
-
-
-def sample_as_printed(
-    rng: np.random.Generator,
-    views: Views,
-    names: Sequence[str],
-    languages: Ints,
-    settings: MatcherSettings,
-    report: Report,
-) -> Posterior:
-    """Algorithm 1, from random topics and one cluster, or from random clusters if their number is given."""
-    _check_size(views, settings)
-    n_clusters, n_topics, n_chains = settings.n_clusters or 0, settings.n_topics or 1, settings.n_chains
-    tokens, n_tokens = lay_out(views), int(views.lengths.sum())
-    clusters = rng.integers(max(n_clusters, 1), size=(views.n_documents, n_chains))
-    values = {name: getattr(settings, name) for name in ("alpha", "beta", "gamma")}
-    priors = make_priors(n_topics, len(views.sizes), n_chains, n_clusters=n_clusters, **values)
-    state = init(tokens, clusters, rng.integers(n_topics, size=(n_tokens, n_chains), dtype=np.int16), priors)
-    cells = views.n_documents * len(state.counts.cluster_sizes) + sum(views.sizes)
-    budget = _within_budget(n_chains * (n_tokens * (8 + n_topics / 2) + 16 * n_topics * cells), 8)
-    state, found = _run(rng, state, tokens, chains.Moves(), names, languages, budget, settings, report)
-    return found._replace(
-        topics=_point_estimates(state, tokens, found.clusters, found.trace["log_joint"][:, -1].argmax())
-    )
-
-
-def _point_estimates(state: GibbsState, tokens: Tokens, clusters: Ints, chain: np.intp) -> Topics:
-    """Eqs. 9 and 10 from one chain's topics, for these clusters."""
-    state, tokens = jax.device_get((state, tokens))
-    by_cluster = one_hot(clusters, int(clusters.max()) + 1).T @ state.document_topic_counts[: len(clusters), :, chain]
-    counts = state.counts._replace(cluster_topic_counts=by_cluster[..., None])
-    phi = word_distributions(counts, state.priors, tokens.word_views, tokens.view_sizes)[: tokens.view_sizes.sum()]
-    return Topics._make(
-        np.asarray(values[..., chain], np.float32) for values in (topic_proportions(counts, state.priors), phi)
-    )
+    moves = chains.Moves(learned, jumps=process, blocked=True)
+    budget = within_budget(_sweep_work(len(documents), views.n_documents, width, n_topics, n_chains))
+    return run_chains(rng, state, tokens, moves, names, languages, budget, settings, report)[1]

@@ -1,23 +1,22 @@
 """A matcher's model as JSON and arrays, and back, with every shape and index checked."""
 
-from collections.abc import Callable
 from dataclasses import fields
-from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.cluster.hierarchy import is_valid_linkage
 
 from crosstopic.inference.matching.embedding.space import Pretrained, Space
 from crosstopic.inference.matching.prediction import Level, Mixture
+from crosstopic.io.arrays import Reader, require
 from crosstopic.io.model_files import Saved
 from crosstopic.matching.format1 import LinearScorer, Quantiser, migrated
 from crosstopic.matching.lexicon import Lexicon, ViewWords
 from crosstopic.matching.model import MatcherModel
 from crosstopic.matching.vectoriser import Vectoriser
 from crosstopic.models.topics import Topics
+from crosstopic.models.views import Floats
 
 _TABLES = ("assignments", "clusters", "subclusters", "examples", "confusion")
 _LEVEL = ("poles", "sizes", "parents")
@@ -28,14 +27,6 @@ def _flat(prefix: str, group: Any) -> dict[str, Any]:
     """The arrays of a named tuple, if there is one."""
     named = group._asdict() if group else {}
     return {f"{prefix}/{name}": values for name, values in named.items() if isinstance(values, np.ndarray)}
-
-
-def _group[T](kind: Callable[..., T], prefix: str, arrays: dict[str, NDArray[Any]]) -> T | None:
-    """The named tuple that `_flat` was given."""
-    found = {
-        name.removeprefix(f"{prefix}/"): values for name, values in arrays.items() if name.startswith(f"{prefix}/")
-    }
-    return kind(**found) if found else None
 
 
 def to_saved(model: MatcherModel, parameters: dict[str, Any]) -> Saved:
@@ -62,94 +53,66 @@ def to_saved(model: MatcherModel, parameters: dict[str, Any]) -> Saved:
     return Saved("matcher", details, arrays)
 
 
-def _mixture_shapes(mixture: Mixture, n_languages: int, n_words: int, n_clusters: int) -> dict[str, tuple[int, ...]]:
-    space, rows = mixture.space, n_languages + 1
-    n_coordinates, n_dimensions, n_components = space.vectors.shape[1], space.maps.shape[2], 0
-    shapes: dict[str, tuple[int, ...]] = {"allowed": (rows, n_clusters), "level/1/parents": (n_clusters,)}
-    if space.pretrained:
-        width, n_components = space.pretrained.axes.shape
-        shapes |= {"pretrained/means": (rows, width), "pretrained/trust": (rows,)}
-        shapes["pretrained/regression"] = n_coordinates, n_components
-    shapes |= {
-        "space/weights": (n_words,),
-        "space/vectors": (n_words, n_coordinates),
-        "space/means": (rows, n_coordinates),
-    }
-    shapes["space/maps"] = rows, n_coordinates + n_components, n_dimensions
-    for number, level in enumerate(mixture.levels, 1):
-        shapes |= {
-            f"level/{number}/poles": (len(level.parents), n_dimensions),
-            f"level/{number}/sizes": level.parents.shape,
-        }
-    return shapes
+def _mixture(read: Reader, n_languages: int, n_words: int, n_clusters: int) -> Mixture:
+    rows, vectors, pretrained = n_languages + 1, read("space/vectors", n_words, None), None
+    size = joined = vectors.shape[1]
+    if "pretrained/axes" in read.arrays:
+        width, n_components = (axes := read("pretrained/axes", None, None)).shape
+        regression, joined = read("pretrained/regression", size, n_components), size + n_components
+        pretrained = Pretrained(read("pretrained/means", rows, width), axes, regression, read("pretrained/trust", rows))
+    maps, levels = read("space/maps", rows, joined, None), list[Level]()
+    while f"{(name := f'level/{len(levels) + 1}')}/poles" in read.arrays:
+        centroids = read(f"{name}/poles", None if levels else n_clusters, maps.shape[2])
+        levels.append(Level(centroids, *(read(f"{name}/{part}", len(centroids)) for part in _LEVEL[1:])))
+    require(levels, "level/1")
+    space = Space(read("space/weights", n_words), vectors, read("space/means", rows, size), maps, pretrained)
+    return Mixture(space, levels, read("allowed", rows, n_clusters))
 
 
-def _check(model: MatcherModel, arrays: dict[str, NDArray[Any]]) -> None:
-    vectoriser, n_clusters = model.vectoriser, model.n_clusters
-    own, shared = [len(vocabulary.keys) for vocabulary in vectoriser.lexicon.own.values()], vectoriser.shared_sizes
-    shared |= {"embedding": 2 * model.quantiser.axes.shape[1]} if model.quantiser else {}
-    modelled = sum(own) + sum(shared[name] for name in model.views[len(own) :])
-    shapes: dict[str, tuple[int, ...]] = {
-        "phi": (modelled, model.topics.theta.shape[1]),
-        "lengths": (len(own), n_clusters),
-        "tree": (n_clusters - 1, 4),
-    }
-    if model.mixture:
-        shapes |= _mixture_shapes(model.mixture, len(own), sum(own) + sum(shared.values()), n_clusters)
-    if model.quantiser:
-        shapes |= {"quantiser/means": (len(own), len(model.quantiser.axes)), "quantiser/understood": (len(own),)}
-    if model.scorer:
-        shapes |= {"scorer/offsets": (len(own), n_clusters), "scorer/shared": (sum(shared.values()), n_clusters)}
-        for language, size in enumerate(own):
-            features, fitted = size + shared.get("embedding", 0) // 2 + 1, len(model.scorer.coefficients[language]) > 0
-            shapes[f"scorer/coefficients/{language}"] = features * fitted, n_clusters
-            shapes[f"scorer/weights/{language}"] = (size * fitted,)
-            shapes[f"scorer/axes/{language}"] = (
-                features * (len(model.scorer.axes[language]) > 0),
-                model.scorer.axes[0].shape[1],
-            )
-    for name, shape in shapes.items():
-        if arrays[name].shape != shape:
-            raise ValueError(f"{name} has the shape {arrays[name].shape}, not {shape}")
-    for name in (name for name, values in arrays.items() if not np.isfinite(values).all()):
-        raise ValueError(f"{name} is not finite")
-    columns = {name: getattr(model, name)["cluster"] for name in _TABLES if name != "subclusters"}
-    if not all(column.between(-(name == "assignments"), n_clusters - 1).all() for name, column in columns.items()):
-        raise ValueError("a table names a cluster that the model lacks")
-    vocabularies = (*vectoriser.lexicon.own.values(), *vectoriser.lexicon.shared.values())
-    if any(len(keys) != len(words) for keys, words in vocabularies) or (
-        n_clusters > 1 and not is_valid_linkage(model.tree)
-    ):
-        raise ValueError("its words or its tree do not fit together")
+def _quantiser(read: Reader, n_languages: int) -> Quantiser:
+    axes = read("quantiser/axes", None, None)
+    return Quantiser(read("quantiser/means", n_languages, len(axes)), axes, read("quantiser/understood", n_languages))
+
+
+def _scorer(read: Reader, own: list[int], shared: dict[str, int], n_clusters: int) -> LinearScorer:
+    def each(name: str, more: int, *rest: int) -> list[Floats]:
+        """Empty for a language that was too small to be clustered."""
+        names = {f"scorer/{name}/{language}": size + more for language, size in enumerate(own)}
+        return [read(key, size * bool(len(read.arrays[key])), *rest) for key, size in names.items()]
+
+    more, width = shared.get("embedding", 0) // 2 + 1, read("scorer/axes/0", None, None).shape[1]
+    by_language = each("weights", 0), each("coefficients", more, n_clusters), each("axes", more, width)
+    offsets = read("scorer/offsets", len(own), n_clusters)
+    return LinearScorer(*by_language, offsets, read("scorer/shared", sum(shared.values()), n_clusters))
 
 
 def from_saved(saved: Saved) -> MatcherModel:
     _, details, arrays, _ = migrated(saved) if saved.version == 1 else saved
-    words = details["lexicon"]
-    own, shared = ({name: ViewWords(*lists) for name, lists in words[part].items()} for part in ("own", "shared"))
-    lexicon, scorer = Lexicon(words["analysis"], own, shared, words["entries"]), None
-    if "scorer/offsets" in arrays:
-        lists = [[arrays[f"scorer/{name}/{language}"] for language in range(len(own))] for name in _BY_LANGUAGE]
-        scorer = LinearScorer._make([*lists, arrays["scorer/offsets"], arrays["scorer/shared"]])
-    mixture = None
-    if space := _group(Space, "space", arrays):
-        numbers = takewhile(lambda number: f"level/{number}/poles" in arrays, count(1))
-        levels = (Level._make(arrays[f"level/{number}/{name}"] for name in _LEVEL) for number in numbers)
-        mixture = Mixture(
-            space._replace(pretrained=_group(Pretrained, "pretrained", arrays)), list(levels), arrays["allowed"]
-        )
-    model = MatcherModel(
-        vectoriser=Vectoriser(lexicon, arrays["boilerplate"], **details["vectoriser"]),
-        mixture=mixture,
-        scorer=scorer,
-        quantiser=_group(Quantiser, "quantiser", arrays),
-        topics=Topics._make([arrays["theta"], arrays["phi"]]),
-        lengths=arrays["lengths"],
-        tree=arrays["tree"],
+    read, words = Reader(arrays), details["lexicon"]
+    views = [{name: ViewWords(*lists) for name, lists in words[part].items()} for part in ("own", "shared")]
+    require(all(len(keys) == len(spellings) for some in views for keys, spellings in some.values()), "lexicon")
+    lexicon = Lexicon(words["analysis"], views[0], views[1], words["entries"])
+    vectoriser = Vectoriser(lexicon, read("boilerplate", None), **details["vectoriser"])
+    own, shared = [len(view.keys) for view in lexicon.own.values()], vectoriser.shared_sizes
+    if quantiser := _quantiser(read, len(own)) if "quantiser/axes" in arrays else None:
+        shared["embedding"] = 2 * quantiser.axes.shape[1]
+
+    n_clusters, n_topics = (theta := read("theta", None, None)).shape
+    phi = read("phi", sum(own) + sum(shared[name] for name in details["views"][len(own) :]), n_topics)
+    tree, tables = read("tree", n_clusters - 1, 4), {name: pd.DataFrame(details["tables"][name]) for name in _TABLES}
+    require(n_clusters == 1 or is_valid_linkage(tree), "tree")
+    for name in ("assignments", "clusters", "examples", "confusion"):
+        require(tables[name]["cluster"].between(-(name == "assignments"), n_clusters - 1).all(), name)
+    return MatcherModel(
+        vectoriser=vectoriser,
+        mixture=_mixture(read, len(own), sum(own) + sum(shared.values()), n_clusters) if "allowed" in arrays else None,
+        scorer=_scorer(read, own, shared, n_clusters) if "scorer/offsets" in arrays else None,
+        quantiser=quantiser,
+        topics=Topics._make([theta, phi]),
+        lengths=read("lengths", len(own), n_clusters),
+        tree=tree,
         views=details["views"],
-        trace={name: arrays[f"trace/{name}"] for name in details["trace"]},
+        trace={name: read(f"trace/{name}", *arrays[f"trace/{name}"].shape) for name in details["trace"]},
         summary=details["summary"],
-        **{name: pd.DataFrame(details["tables"][name]) for name in _TABLES},
+        **tables,
     )
-    _check(model, arrays)
-    return model

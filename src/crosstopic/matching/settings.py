@@ -9,7 +9,7 @@ from crosstopic.limits import MOST_CLUSTERS, MOST_TOPICS
 from crosstopic.parameters import as_seed, check_choice, check_number
 
 METHODS = ("auto", "gibbs", "variational", "paper")
-_PAPER = {"alpha": 0.1, "beta": 1.0, "gamma": 1.0}
+PAPER_PRIORS = {"alpha": 0.1, "beta": 1.0, "gamma": 1.0}
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class MatcherSettings:
         check_number("n_topics", topics, Integral, 1, MOST_TOPICS, words=("auto", "fewest"))
         check_number("n_chains", given["n_chains"], Integral, 1, 1024)
         check_number("n_sweeps", given["n_sweeps"], Integral, 1, words=(None,))
-        for name in _PAPER:
+        for name in PAPER_PRIORS:
             check_number(name, given[name], float, 1e-6, 1e6, words=(None,))
         if given["encoder"] and (paper or given["embedding_column"]):
             raise InputError(
@@ -46,7 +46,7 @@ class MatcherSettings:
         process = clusters == "dp" or (paper and clusters == "auto")
         if given["method"] == "variational" and (process or given["save_draws"]):
             raise InputError("The variational method has no Dirichlet process and no draws. Use the method gibbs.")
-        alpha, beta, gamma = (given[name] or (value if paper else None) for name, value in _PAPER.items())
+        alpha, beta, gamma = (given[name] or (value if paper else None) for name, value in PAPER_PRIORS.items())
         return cls(
             method=given["method"],
             process=process,
@@ -70,3 +70,12 @@ class MatcherSettings:
     def sampled(self) -> bool:
         """Whether only Gibbs chains can do what is asked."""
         return self.method in ("gibbs", "paper") or self.process or self.save_draws
+
+    @property
+    def priors(self) -> dict[str, float]:
+        """α, β and γ: as given, or else the paper's, from which any that are inferred start."""
+        return {name: getattr(self, name) or value for name, value in PAPER_PRIORS.items()}
+
+    def check_hosts(self, n_hosts: int) -> None:
+        if self.sampled and n_hosts > 1:
+            raise InputError("Gibbs chains run on one host. Leave out --method, --clusters dp and --save-draws.")

@@ -8,7 +8,7 @@ from scipy.spatial.distance import squareform
 
 from crosstopic.inference.linalg import one_hot, unit
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.confidence import calibration
+from crosstopic.inference.matching.confidence.calibration import judge
 from crosstopic.inference.matching.confidence.features import PartStatistics
 from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.inference.sparse import group_matrix
@@ -69,13 +69,14 @@ def cluster_table(
     at = table["language"].map(vectoriser.languages.index).to_numpy(), table["cluster"].to_numpy()
     names = placed[placed["label"] != ""].groupby("cluster")["label"].agg(lambda labels: labels.mode().iloc[0])
     matched = table.duplicated("cluster", keep=False)
+    confidence, status = judge(parts, tied)
     return table.assign(
         words=np.array(words, object)[at],
-        confidence=calibration.confidence(parts, tied)[at].round(4) * matched,
+        confidence=confidence[at].round(4) * matched,
         matched=matched,
         shared_words=np.array(_shared_words(vectoriser, seen, inside, n_clusters), object)[at[1]],
         label=[names.get(cluster, "") for cluster in at[1]],
-        status=calibration.status(parts, tied)[at],
+        status=status[at],
     )
 
 

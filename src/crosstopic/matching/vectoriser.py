@@ -10,13 +10,14 @@ from scipy import sparse
 from crosstopic.errors import InputError
 from crosstopic.inference.matching.collection import Collection, Known
 from crosstopic.inference.parallel import in_chunks, on_all_cores
-from crosstopic.matching.cleaning import Bags, LanguageCheck, find_boilerplate, make_bags
+from crosstopic.matching.cleaning import Bags, find_boilerplate, make_bags
 from crosstopic.matching.documents import Documents, word_hashes
 from crosstopic.matching.lexicon import Analysis, Lexicon
 from crosstopic.matching.supervision import link_counts
 from crosstopic.models.views import Bools, Ints, Views
 from crosstopic.progress import log
-from crosstopic.text.languages import UNDETERMINED, is_tag, primary_language
+from crosstopic.text.identification import LanguageCheck
+from crosstopic.text.languages import UNDETERMINED, read_as
 
 
 def _codes(names: list[str], known: list[str]) -> Ints:
@@ -64,8 +65,8 @@ class Vectoriser:
         names, seen = sorted(set(documents.languages)), documents.rows(sample)
         boilerplate = find_boilerplate(seen) if analysis == "roots" else np.zeros(0, np.int64)
         bags, codes = make_bags(seen, boilerplate, word_hashes(seen.content.words)), _codes(seen.languages, names)
-        check = LanguageCheck(bags, codes, len(names)) if analysis == "roots" and not blind else None
-        codes = check.written_in(bags, codes) if check else codes
+        check = LanguageCheck(bags.counts, codes, len(names)) if analysis == "roots" and not blind else None
+        codes = check.written_in(bags.counts, codes) if check else codes
         shared = [] if blind or documents.widths else ["strings", "cognates"][: 1 + (analysis == "roots")]
         lexicon = Lexicon(analysis).fit(
             bags, [names[c] for c in codes], shared + ["dictionary"] * bool(entries), entries
@@ -78,14 +79,9 @@ class Vectoriser:
     def known(self, documents: Documents, links: Ints) -> Known:
         return Known(_codes(list(documents.table["label"]), self.labels), links)
 
-    def _read_as(self, documents: Documents) -> list[str]:
+    def _languages_of(self, documents: Documents) -> list[str]:
         """Each document's language. `en-GB` may stand for `en`, and with none it is the one that knows most words."""
-        varieties = {primary_language(name): name for name in reversed(self.languages) if is_tag(name)}
-        names = {
-            name: name if name in self.lexicon.own or not is_tag(name) else varieties.get(primary_language(name), name)
-            for name in set(documents.languages)
-        }
-        languages = np.array([names[name] for name in documents.languages], object)
+        languages = np.array(read_as(documents.languages, self.languages), object)
         if UNDETERMINED not in self.languages and (rows := np.flatnonzero(languages == UNDETERMINED)).size:
             knows = np.array([self.lexicon.knows(documents.content.words, name) for name in self.languages], np.int32)
             languages[rows] = np.array(self.languages, object)[(documents.entries[rows] @ knows.T).argmax(1)]
@@ -130,13 +126,13 @@ class Vectoriser:
     ) -> tuple[Collection, Bools]:
         """The documents' views, and which documents are boilerplate almost throughout."""
         self._check_form(documents)
-        read_as = self._read_as(documents)
-        names = list(dict.fromkeys([*self.languages, *read_as]))
-        filed, hashes = _codes(read_as, names), word_hashes(documents.content.words)
+        given = self._languages_of(documents)
+        names = list(dict.fromkeys([*self.languages, *given]))
+        filed, hashes = _codes(given, names), word_hashes(documents.content.words)
 
         def cleaned(rows: Ints) -> tuple[Bags, Ints]:
             bags = make_bags(documents.rows(rows), self.boilerplate, hashes)
-            return bags, check.written_in(bags, filed[rows]) if check else filed[rows]
+            return bags, check.written_in(bags.counts, filed[rows]) if check else filed[rows]
 
         chunks, codes = zip(*in_chunks(cleaned, len(documents)), strict=True)
         written = np.concatenate(codes, dtype=np.int32)

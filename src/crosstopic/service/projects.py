@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crosstopic.errors import InputError
-from crosstopic.io.annif import SOURCE_COLUMN
+from crosstopic.io.columns import SOURCE_COLUMN
 from crosstopic.io.headers import column_name
 from crosstopic.keywords.estimator import KeywordRecommender
 from crosstopic.keywords.reasons import COLUMNS

@@ -1,4 +1,4 @@
-"""The names of languages, and which language a text is in."""
+"""The names of languages."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 UNDETERMINED = "und"  # BCP 47's tag, for texts and labels that come with no language
+_TAG = re.compile(r"[a-z]{2,3}(-(latn|cyrl|arab|deva|han[st]))?(-([a-z]{2}|\d{3}))?")
 
 
 def language_key(name: str) -> str:
@@ -23,7 +24,7 @@ def spell_languages(names: Sequence[str], known: Iterable[str] = ()) -> list[str
 
 def is_tag(name: str) -> bool:
     """Whether a name is a BCP 47 tag with a two-letter language, like `pt-BR`, and not one like `new` or `my_shop1`."""
-    return bool(re.fullmatch(r"[a-z]{2}(-(latn|cyrl|arab|deva|han[st]))?(-([a-z]{2}|\d{3}))?", language_key(name)))
+    return bool(_TAG.fullmatch(language_key(name))) and len(without_variety(name)) == 2
 
 
 def without_variety(language: str) -> str:
@@ -34,3 +35,11 @@ def without_variety(language: str) -> str:
 def primary_language(language: str) -> str:
     """The language whose stemmer and stop words serve this one. The two Norwegians share theirs."""
     return "no" if (primary := without_variety(language)) in ("nb", "nn") else primary
+
+
+def read_as(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Each name if it is known, or else the first known variety of its language if there is one: `en` for `en-GB`."""
+    tags = {name: primary_language(name) for name in {*known, *names} if _TAG.fullmatch(language_key(name))}
+    varieties = {tags[name]: name for name in reversed(known) if name in tags}
+    chosen = {name: varieties.get(language, name) for name, language in tags.items() if name not in known}
+    return [chosen.get(name, name) for name in names]

@@ -5,9 +5,9 @@ import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -115,3 +115,20 @@ def tokenise(texts: Iterable[str], language: str, tokeniser: Tokeniser | None = 
     turkic = primary_language(language) in ("tr", "az")
     tokens, starts, words = _numbered(each, partial(_word, turkic=turkic)).rows(numbered.indices.to_numpy())
     return Tokenised(tokens, starts[runs.offsets.to_numpy()], words)
+
+
+def column_matrix(keys: Sequence[Sequence[str]], columns: Mapping[str, int]) -> sparse.csr_array:
+    """Word × column, from the keys that each word counts toward. A key with no column is left out."""
+    found = np.array([columns.get(key, -1) for key in chain.from_iterable(keys)], np.int32)
+    starts = starts_of(found >= 0)[starts_of(np.fromiter(map(len, keys), int))]
+    return sparse.csr_array((np.ones(starts[-1], np.int32), found[found >= 0], starts), (len(keys), len(columns)))
+
+
+def tokenise_names(texts: Iterable[str]) -> Tokenised:
+    """One word for each line, with a leading @. "Rehm, Georg" and "Georg Rehm" are one author."""
+
+    def spell(name: str) -> str:
+        pieces = sorted(re.findall(r"[^\s,.]+", name))
+        return "@" + " ".join(pieces) if pieces else ""
+
+    return _numbered((unicodedata.normalize("NFC", text).casefold().split("\n") for text in texts), spell)

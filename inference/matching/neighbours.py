@@ -7,15 +7,14 @@ from scipy import sparse
 
 from crosstopic.inference.linalg import unit
 from crosstopic.inference.matching.collection import Collection
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.inference.parallel import in_chunks
 from crosstopic.models.views import Floats, Ints
 
 Found = tuple[Ints, Floats]  # query × rank: the nearest targets, and their scores
 
-SUBJECT_WEIGHT = 0.4  # beside 1 for the shared words
 MOST_HELD = 1 << 26  # cosines. More are worked out again whenever they are needed
-_HUB_NEIGHBOURS = 5
 _HUB_SAMPLE = 5000
 _DENSE_SHARE = 1 / 14
 _LEAST_CONTEXT = 0.01  # of a context of length 1. Smaller entries are most of the work, and hardly change the result
@@ -44,12 +43,12 @@ class Products:
 
 def _points(subject: Floats, shared: sparse.csr_array) -> sparse.csr_array:
     """Rows of length 1 at most: first the dimensions of the subject, and then the shared words."""
-    both = sparse.hstack([sparse.csr_array(SUBJECT_WEIGHT * unit(subject)), shared], "csr", np.float32)
-    both.data /= np.hypot(1, SUBJECT_WEIGHT)
+    both = sparse.hstack([sparse.csr_array(TUNING.subject_weight * unit(subject)), shared], "csr", np.float32)
+    both.data /= np.hypot(1, TUNING.subject_weight)
     return both
 
 
-class Placed:
+class SearchSpace:
     """Documents by their coordinates in the joint space, their clusters and their shared words."""
 
     def __init__(self, collection: Collection, joint: Floats, probabilities: Floats) -> None:
@@ -81,7 +80,7 @@ def _chunk(width: int) -> int:
 
 def _found(cosines: Floats | Products, back: Floats | Products, limit: int) -> Found:
     """`cosines` is query × target, and `back` is target × some of the queries."""
-    (n_queries, n_targets), few = cosines.shape, _HUB_NEIGHBOURS
+    (n_queries, n_targets), few = cosines.shape, TUNING.hub_neighbours
     penalties, limit = np.zeros(n_targets, np.float32), min(limit, n_targets)
 
     def hubness(rows: Ints) -> Floats:

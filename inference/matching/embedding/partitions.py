@@ -1,50 +1,41 @@
-"""The clusters that the chains start from: the neighbour graph's communities, merged down to a count."""
+"""Partitions of a sample of documents: the neighbour graph's communities, merged down to a count."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.linalg import directions, unit, whitening
-from crosstopic.inference.matching.embedding.graph import NEIGHBOURS, communities, neighbour_graph
+from crosstopic.inference.linalg import directions, group_means, unit, whitening
+from crosstopic.inference.matching.embedding.graph import communities, neighbour_graph
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Floats, Ints
 
-WALKS = (0, 0, 0, 2, 2, 4, 8, 8)  # one run of Leiden for each, with its points diffused by so many steps
-FINE_WALKS = (0, 2)
 MOST_BROAD = 12  # clusters at level 1, if their count is not given
-PRICE = 0.155  # of mean cosine that level 1 must gain for e times as many clusters
-FINE_PRICE = 0.05  # the same for a finer level
-BRANCHING = 3  # a level has so many times the clusters of the one before, at most
-LEAST_GROWTH = 1.5  # and so many at least
 LEAST_FINE = 15  # documents in the mean cluster of a finer level
 MOST_FINE = 250  # clusters in a finer level
-LABELLED_SHARE = 0.3  # labelled documents together weigh at least this much beside the others
-MODULARITY_WEIGHT = 1.0  # beside 1 for the fit
-FEW_CLUSTERS = 6  # up to which only the fit counts. There, modularity would cut out single stories
-WITHIN_SHRINKAGE = 0.5
-LEAST_WITHIN = 0.005  # added to each variance at least, or clean clusters would shrink to points and lose their themes
 
 
-class Start(NamedTuple):
+class Partition(NamedTuple):
     """One level's clusters, numbered in order of their parents."""
 
     clusters: Ints  # document
     parents: Ints  # cluster
     fit: float  # the documents' mean cosine with their clusters' directions
-    modularity: float  # in the neighbour graph, if there are more than `FEW_CLUSTERS`
+    modularity: float  # in the neighbour graph, if there are more than `TUNING.few_clusters`
 
     @property
     def quality(self) -> float:
-        """By which starts with one count are compared."""
-        return self.fit + MODULARITY_WEIGHT * self.modularity
+        """By which partitions with one count are compared."""
+        return self.fit + TUNING.modularity_weight * self.modularity
 
     @property
-    def worth(self) -> float:
+    def penalised_fit(self) -> float:
         """By which counts are compared."""
-        return self.fit - PRICE * float(np.log(len(self.parents)))
+        return self.fit - TUNING.penalty * float(np.log(len(self.parents)))
 
 
 def nearest(points: Floats, centroids: Floats, parents: Ints, above: Ints) -> Ints:
@@ -86,9 +77,15 @@ class Graph:
     def __init__(self, rng: np.random.Generator, points: Floats, languages: Ints, labels: Ints | None = None) -> None:
         self.points, self._rng = points, rng
         self.labels = np.full(len(points), -1) if labels is None else labels
-        self._edges: sparse.csr_array = neighbour_graph(points, languages, min(NEIGHBOURS, len(points) // 20 + 1))
+        self._edges: sparse.csr_array = neighbour_graph(points, languages)
         walk = self._edges / np.maximum(self._edges.sum(1), 1e-9)[:, None]
         self._walk = walk.astype(np.float32).tocsr()
+
+    def at(self, points: Floats) -> "Graph":
+        """The same edges between the documents at other points."""
+        moved = copy(self)
+        moved.points = points
+        return moved
 
     def _diffused(self, steps: int) -> Floats:
         """Each point as the mean of those that a random walk reaches, which draws a curved cluster together."""
@@ -122,7 +119,7 @@ class Graph:
         groups[spare] = groups.max() + 1 + np.arange(len(spare))
         return np.unique(groups, return_inverse=True)[1]
 
-    def _settled(self, points: Floats, weights: Floats, clusters: Ints, parents: Ints, labels: Ints) -> Start:
+    def _k_means(self, points: Floats, weights: Floats, clusters: Ints, parents: Ints, labels: Ints) -> Partition:
         """Spherical k-means, in which no cluster loses its last document."""
         above = np.zeros(count := clusters.max() + 1, int)
         above[clusters], weighted = parents, points * weights
@@ -131,55 +128,56 @@ class Graph:
             if np.mean(moved != clusters) < 0.002 or not np.bincount(moved, minlength=count).all():
                 break
             clusters = moved
-        return Start(clusters, above, self._fit(clusters), self._modularity(clusters) if count > FEW_CLUSTERS else 0)
+        return Partition(
+            clusters, above, self._fit(clusters), self._modularity(clusters) if count > TUNING.few_clusters else 0
+        )
 
-    def replicates(self, counts: Sequence[int], parents: Ints | None = None) -> list[list[Start]]:
+    def replicates(self, counts: Sequence[int], parents: Ints | None = None) -> list[list[Partition]]:
         """Count × replicate, best first. With `parents`, the documents' clusters one level up, they are nested."""
         labels = self.labels if parents is None else np.full(len(self.points), -1)
         above = np.zeros(len(labels), int) if parents is None else parents
-        pull = max(LABELLED_SHARE * len(labels) / max(int(np.sum(labels >= 0)), 1), 1)
+        pull = max(TUNING.labelled_share * len(labels) / max(int(np.sum(labels >= 0)), 1), 1)
         weights = np.where(labels < 0, 1, pull).astype(np.float32)[:, None]
 
-        def replicate(seed: int, steps: int) -> list[Start]:
+        def replicate(seed: int, steps: int) -> list[Partition]:
             groups, points = self._groups(seed, max(counts), above, labels), self._diffused(steps)
             group_parents = np.zeros(groups.max() + 1, int)
             group_parents[groups] = above
             sums = group_matrix(groups, len(group_parents)) @ (points * weights)
             tree, losses = zip(*merges(sums, group_parents, labels.max() + 1), strict=True)
-            # At a finer level, merging goes on for as long as the splits that it undoes are not worth their price.
-            worthless = np.array(losses) / len(points) < FINE_PRICE / (len(sums) + 1 - np.arange(len(tree)))
+            # At a finer level, merging goes on for as long as the splits that it undoes gain less than their penalty.
+            worthless = np.array(losses) / len(points) < TUNING.fine_penalty / (len(sums) + 1 - np.arange(len(tree)))
             least = 0 if parents is None else np.flatnonzero(worthless).max()
             cuts = (tree[np.clip(len(sums) - count, least, len(tree) - 1)] for count in counts)
             numbered = (np.unique(group_parents * len(cut) + cut, return_inverse=True)[1] for cut in cuts)
-            return [self._settled(points, weights, numbers[groups], above, labels) for numbers in numbered]
+            return [self._k_means(points, weights, numbers[groups], above, labels) for numbers in numbered]
 
-        walks = WALKS if parents is None else FINE_WALKS
+        walks = TUNING.walks if parents is None else TUNING.fine_walks
         found = on_all_cores(replicate, self._rng.integers(1, 2**31, len(walks)).tolist(), walks)
-        return [sorted(starts, key=lambda start: -start.quality) for starts in zip(*found, strict=True)]
+        return [sorted(partitions, key=lambda partition: -partition.quality) for partitions in zip(*found, strict=True)]
 
     def broad_counts(self, least: int = 2) -> range:
         """The counts that level 1 may have."""
         least = max(min(least, len(self.points)), self.labels.max() + 1)
         return range(least, max(min(MOST_BROAD, len(self.points) // 5), least) + 1)
 
-    def broad(self, n_clusters: int | None) -> Start:
-        """Level 1, with `n_clusters` or else the count that is best worth its price."""
+    def broad(self, n_clusters: int | None) -> Partition:
+        """Level 1, with `n_clusters` or else the count with the best penalised fit."""
         tried = self.replicates([n_clusters] if n_clusters else self.broad_counts())
-        return max((starts[0] for starts in tried), key=lambda start: start.worth)
+        return max((partitions[0] for partitions in tried), key=lambda partition: partition.penalised_fit)
 
-    def finer(self, parents: Ints, n_parents: int, n_documents: int) -> Start | None:
+    def finer(self, parents: Ints, n_parents: int, n_documents: int) -> Partition | None:
         """The level below the clusters `parents`, if the documents, of which these are a sample, bear one."""
-        count = min(BRANCHING * n_parents, MOST_FINE, n_documents // LEAST_FINE)
+        count = min(TUNING.branching * n_parents, MOST_FINE, n_documents // LEAST_FINE)
         if count < 2 * n_parents or len(np.unique(parents)) < n_parents:
             return None
-        start = self.replicates([count], parents)[0][0]
-        growth = np.log(len(start.parents) / n_parents)
-        gain = start.fit - self._fit(parents)
-        return start if growth >= np.log(LEAST_GROWTH) and gain > FINE_PRICE * growth else None
+        partition = self.replicates([count], parents)[0][0]
+        growth = np.log(len(partition.parents) / n_parents)
+        gain = partition.fit - self._fit(parents)
+        return partition if growth >= np.log(TUNING.least_growth) and gain > TUNING.fine_penalty * growth else None
 
 
-def discriminating(points: Floats, start: Start) -> Floats:
+def discriminating(points: Floats, partition: Partition) -> Floats:
     """The map that shrinks the directions along which documents vary within clusters, as Fisher's discriminant does."""
-    members = group_matrix(start.clusters, len(start.parents))
-    means = members @ points / np.maximum(members.sum(1), 1)[:, None]
-    return whitening(points - means[start.clusters], 1, WITHIN_SHRINKAGE, LEAST_WITHIN)
+    means = group_means(points, partition.clusters, len(partition.parents))
+    return whitening(points - means[partition.clusters], 1, TUNING.within_shrinkage, TUNING.least_within)

@@ -1,0 +1,112 @@
+"""From records to the arrays that are learned from."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from crosstopic.errors import InputError
+from crosstopic.inference.keywords.network.epochs import TrainingSet
+from crosstopic.inference.sharding import all_sparse_rows
+from crosstopic.inference.sparse import compact, starts_of
+from crosstopic.io.vocabulary import Vocabulary
+from crosstopic.keywords import hosts
+from crosstopic.keywords.analyser import Analyser
+from crosstopic.keywords.lexicon import WordFrequencies, most_frequent
+from crosstopic.keywords.records import Records
+from crosstopic.keywords.settings import RecommenderSettings
+from crosstopic.keywords.topic_views import TopicWords
+from crosstopic.limits import check_keywords
+from crosstopic.models.jmvae_rnn import Architecture
+from crosstopic.models.views import Bools, Views
+from crosstopic.progress import counted, log
+from crosstopic.text.identification import likely_languages
+from crosstopic.text.languages import UNDETERMINED
+from crosstopic.text.passages import AUTHORS, tokenise_by_language
+from crosstopic.text.stems import stop_words
+
+_MOST_EMBEDDED = 180_000
+
+
+def gather(own: Records, given: Vocabulary) -> Records:
+    """Every host's records, each with a language."""
+    records = hosts.all_records(own)
+    records.check_ids()
+    if not (records.parts["language"] == UNDETERMINED).any():
+        return records
+    declared = [name for name in pd.unique(records.parts["language"]) if name not in (AUTHORS, UNDETERMINED)]
+    sample = hosts.with_texts(records.rows(np.arange(0, len(records), len(records) // 1000 + 1)))
+    candidates = [*likely_languages(*sample.undeclared()), *declared] or given.languages
+    return hosts.all_records(own.identified({name: stop_words(name) for name in candidates}))
+
+
+def select(records: Records, given: Vocabulary, min_records: int) -> tuple[Records, Vocabulary, Bools]:
+    """The records that can be learned from, all keywords from the most frequent down, and which may be suggested."""
+    deprecated = set(given.deprecated)
+    known = [list(dict.fromkeys(map(given.resolve, names))) for names in records.keywords]
+    has_text = np.bincount(records.parts["record"], minlength=len(records)) > 0
+    counts = Counter(name for names, usable in zip(known, has_text, strict=True) if usable for name in names)
+    if given.keywords and (lacking := sorted(counts.keys() - given.numbers.keys() - deprecated)):
+        names = ", ".join(lacking[:10]) + (", …" if len(lacking) > 10 else "")
+        log.warning("The vocabulary lacks %d of the keywords, which are kept without a label: %s", len(lacking), names)
+    if retired := counts.keys() & deprecated:
+        log.warning("%d of the keywords are deprecated in the vocabulary, and are left out.", len(retired))
+    kept = sorted(
+        (name for name, n in counts.items() if n >= min_records and name not in deprecated),
+        key=lambda name: (-counts[name], name),
+    )
+    vocabulary = given.with_keywords(kept)
+    check_keywords(vocabulary.keywords, "The input")
+    known = [[name for name in names if vocabulary.numbers.get(name, len(kept)) < len(kept)] for names in known]
+    usable = np.flatnonzero(has_text & np.array([bool(names) for names in known], bool))
+    rare = f" that is on at least {min_records} records" if min_records > 1 else ""
+    if len(usable) < 2:
+        remedy = "Add records, or lower --min-records." if rare else "Add records."
+        remedy = remedy if counts or not has_text.any() else "Fill `keywords`, or put a .tsv or .key beside each text."
+        raise InputError(
+            f"Training needs at least 2 records with text and a keyword{rare}, but has {len(usable)}. {remedy}"
+        )
+    if len(usable) < len(records):
+        log.warning("Left out %s with no text or no keyword%s.", counted(len(records) - len(usable), "record"), rare)
+    allowed = np.arange(len(vocabulary.keywords)) < (len(kept) if min_records else np.inf)
+    return replace(records, keywords=known).rows(usable), vocabulary, allowed
+
+
+def keyword_matrix(keywords: list[list[str]], vocabulary: Vocabulary) -> sparse.csr_array:
+    """Records × keywords, without those that the vocabulary lacks."""
+    rows = [sorted({vocabulary.numbers[name] for name in names if name in vocabulary.numbers}) for names in keywords]
+    columns, starts = (
+        np.array([number for row in rows for number in row], int),
+        starts_of(np.fromiter(map(len, rows), int)),
+    )
+    return compact(sparse.csr_array((np.ones(len(columns)), columns, starts), (len(rows), len(vocabulary.keywords))))
+
+
+def prepare(
+    records: Records, vocabulary: Vocabulary, settings: RecommenderSettings
+) -> tuple[Analyser, TopicWords, TrainingSet]:
+    """What turns records into words, the words that topics are made of, and all hosts' records as arrays."""
+    mine = hosts.own_records(records)
+    parts, keywords = records.rows(mine).parts, keyword_matrix(records.keywords, vocabulary)
+    passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), settings.tokeniser)
+    word_frequencies = hosts.all_word_frequencies(
+        [WordFrequencies.of(passage, parts["field"].to_numpy()) for passage in passages]
+    )
+    analyser, bags = Analyser.fit(parts, passages, word_frequencies, vocabulary, settings.tokeniser)
+    topic_words = TopicWords.fit(analyser, word_frequencies, keywords)
+    views = topic_words.views(analyser, bags, passages, keywords[mine])
+    bags, views = hosts.all_bags(bags), Views(all_sparse_rows(views.counts, np.int32), views.sizes)
+    if not bags.words.nnz:
+        raise InputError("The records have no words but stop words. Check that the right columns hold the text.")
+    labels = analyser.descriptions()
+    frequencies = np.bincount(bags.words.indices, minlength=labels.shape[1])
+    if settings.paper:  # words and authors alone, and keywords that know nothing of their labels
+        labels, frequencies = compact(sparse.csr_array(labels.shape)), frequencies[: len(analyser.lexicon.words)]
+    frequencies[np.unique(labels[: keywords.indices.max() + 1].indices)] += 3
+    embedded = most_frequent(frequencies, _MOST_EMBEDDED)
+    n_topics = settings.n_topics or int(np.clip(round(len(records) ** 0.5 / 2), 2, 100))
+    n_rows = len(embedded) + int(keywords.indices.max()) + 1
+    architecture = Architecture(n_rows, len(analyser.sources), topic_words.sizes, n_topics, settings.paper)
+    return analyser, topic_words, TrainingSet(bags, views, keywords, labels, embedded, architecture)

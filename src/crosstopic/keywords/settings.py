@@ -1,0 +1,38 @@
+"""The estimator's parameters, checked, and with what each method implies filled in."""
+
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+from crosstopic.errors import InputError
+from crosstopic.inference.keywords.network.steps import Rates
+from crosstopic.inference.keywords.reranking.features import GROUPS
+from crosstopic.limits import MOST_TOPICS
+from crosstopic.parameters import as_seed, check_choice, check_number
+from crosstopic.text.words import Tokeniser
+
+
+class RecommenderSettings(NamedTuple):
+    """None is left to be chosen but the number of topics."""
+
+    paper: bool
+    n_topics: int | None
+    min_records: int
+    rates: Rates
+    groups: tuple[str, ...]
+    seed: int
+    tokeniser: Tokeniser | None
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        check_choice("method", given["method"], ("auto", "paper"))
+        if not (groups := given["evidence"]) or not set(groups) <= set(GROUPS):
+            raise InputError(f"`evidence` is {groups!r}. Give some of {', '.join(GROUPS)}.")
+        check_number("n_topics", n_topics := given["n_topics"], Integral, 1, MOST_TOPICS, words=(None,))
+        check_number("min_records", least := given["min_records"], Integral, 0)
+        check_number("learning_rate", factor := given["learning_rate"], Real, 0)
+        check_number("topic_weight", weight := given["topic_weight"], Real, 0, words=(None,))
+        paper, seed = given["method"] == "paper", as_seed(given["random_state"])
+        rates = Rates.of(paper=paper, factor=float(factor), topic_weight=weight)
+        return cls(
+            paper, n_topics and int(n_topics), int(least), rates, tuple(sorted(groups)), seed, given["tokeniser"]
+        )

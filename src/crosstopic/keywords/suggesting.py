@@ -1,0 +1,75 @@
+"""From a model's rankings to what users asked for: tables of suggestions, and sets of keywords."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.io.vocabulary import Vocabulary, keyword_name
+from crosstopic.keywords.model import Block, Ranking, RecommenderModel
+from crosstopic.keywords.reasons import COLUMNS, Reasons
+from crosstopic.keywords.records import Records
+from crosstopic.models.views import Bools
+from crosstopic.progress import counted, log
+
+
+def _excluded(vocabulary: Vocabulary, names: str | Iterable[str]) -> Bools:
+    excluded = np.zeros(len(vocabulary.keywords), bool)
+    keywords = {vocabulary.resolve(keyword_name(name)) for name in ([names] if isinstance(names, str) else names)}
+    excluded[[vocabulary.numbers[keyword] for keyword in keywords & vocabulary.numbers.keys()]] = True
+    if unknown := sorted(keywords - vocabulary.numbers.keys()):
+        log.warning("%d of the keywords to exclude are not in the model: %s", len(unknown), ", ".join(unknown[:10]))
+    return excluded
+
+
+def _rankings(
+    model: RecommenderModel, records: Records, exclude: str | Iterable[str]
+) -> Iterator[tuple[Block, Ranking]]:
+    excluded, empty = _excluded(model.vocabulary, exclude), 0
+    for block in model.blocks(records):
+        for ranking in model.rank(block, excluded):
+            empty += int(np.sum(ranking.scores[:, 0] == 0))
+            yield block, ranking
+    if empty:
+        message = "There is no suggestion for %d of %s, with no word that the model knows."
+        log.warning(message, empty, counted(len(records), "record"))
+
+
+def suggestions(
+    model: RecommenderModel,
+    records: Records,
+    limit: int,
+    threshold: float,
+    language: str | None,
+    exclude: str | Iterable[str],
+    *,
+    best_set: bool,
+    reasons: bool,
+) -> pd.DataFrame:
+    """The table of `KeywordRecommender.suggest`."""
+    languages = [language or names.partition("+")[0] for names in records.languages]
+    rows, places, explain = [], [], dict[int, Reasons]()
+    for block, ranking in _rankings(model, records, exclude):
+        kept = (ranking.scores > 0) & (ranking.scores >= threshold)
+        kept &= model.best_sets(ranking) if best_set else True
+        kept &= np.cumsum(kept, 1) <= limit
+        if reasons and block.start not in explain:
+            explain = {block.start: Reasons(model, block)}
+        for row, record in enumerate((block.start + ranking.rows).tolist()):
+            keywords, scores = ranking.keywords[row, kept[row]], ranking.scores[row, kept[row]].tolist()
+            why = explain[block.start](ranking, row, keywords) if reasons else [()] * len(scores)
+            for rank, (keyword, score, reason) in enumerate(zip(keywords.tolist(), scores, why, strict=True), 1):
+                label = model.vocabulary.label(keyword, languages[record])
+                rows.append((records.ids[record], rank, model.vocabulary.keywords[keyword], label, score, *reason))
+            places += [record] * len(scores)
+    columns = ["id", "rank", "keyword", "label", "score", *(COLUMNS if reasons else [])]
+    table = pd.DataFrame(rows, pd.Index(places, dtype=int, name="record"), columns)
+    return table if rows else table.astype({"rank": int, "score": float})
+
+
+def best_sets(model: RecommenderModel, records: Records) -> list[list[str]]:
+    return [
+        [model.vocabulary.keywords[keyword] for keyword in keywords[chosen]]
+        for _, ranking in _rankings(model, records, ())
+        for keywords, chosen in zip(ranking.keywords, model.best_sets(ranking), strict=True)
+    ]

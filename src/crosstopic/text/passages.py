@@ -1,0 +1,61 @@
+"""Texts in several languages, split into words and stemmed language by language."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from crosstopic.inference.parallel import on_all_cores
+from crosstopic.inference.sparse import compact
+from crosstopic.models.views import Ints
+from crosstopic.text.stems import stems
+from crosstopic.text.words import Tokenised, Tokeniser, tokenise, tokenise_names
+
+AUTHORS = "authors"  # stands where a language would, for names
+_WORTH_THREADS = 2000  # texts
+
+
+class LanguageTexts(NamedTuple):
+    """The texts in one language, split into words. `rows` says where each stood among the texts of all languages."""
+
+    language: str
+    rows: Ints
+    tokenised: Tokenised
+    stems: list[str]
+    counts: sparse.csr_array
+
+
+def _mapped[T](function: Callable[[Any], T], items: Sequence[Any], n_texts: int) -> list[T]:
+    return on_all_cores(function, items) if n_texts >= _WORTH_THREADS else list(map(function, items))
+
+
+def tokenise_by_language(
+    texts: Sequence[str], languages: Sequence[str], tokeniser: Tokeniser | None = None
+) -> list[LanguageTexts]:
+    """Tokenise and stem texts, language by language."""
+    names = np.array(languages, object)
+
+    def read(language: str) -> LanguageTexts:
+        rows = np.flatnonzero(names == language)
+        chosen = [texts[row] for row in rows.tolist()]
+        tokenised = tokenise_names(chosen) if language == AUTHORS else tokenise(chosen, language, tokeniser)
+        stemmed = tokenised.words if language == AUTHORS else stems(tokenised.words, language)
+        return LanguageTexts(language, rows, tokenised, stemmed, compact(tokenised.counts()))
+
+    return _mapped(read, sorted(set(languages)), 0 if tokeniser else len(texts))  # users' code may not suit threads
+
+
+def for_each[T](function: Callable[[LanguageTexts], T], passages: Sequence[LanguageTexts]) -> list[T]:
+    """`map`, on all cores if the passages are large."""
+    return _mapped(function, passages, sum(len(passage.rows) for passage in passages))
+
+
+def in_order(passages: Sequence[LanguageTexts], blocks: Sequence[sparse.csr_array], width: int) -> sparse.csr_array:
+    """One matrix for all texts from one for each passage."""
+    if not passages:
+        return sparse.csr_array((0, width), dtype=np.float32)
+    order = np.argsort(np.concatenate([passage.rows for passage in passages]))
+    matrix = compact(sparse.vstack(blocks, format="csr")[order] if len(blocks) > 1 else blocks[0])
+    matrix.sort_indices()  # so that a text's row is the same in any batch
+    return matrix
