@@ -3,9 +3,12 @@
 import json
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import jax
 import pandas as pd
@@ -46,6 +49,13 @@ def parse(arguments: ArgumentParser, *, needs_data: bool = True) -> Namespace:
     elif needs_data and not options.data:
         arguments.error("Give --data, which `python -m experiments data` builds, or --quick.")
     return options
+
+
+@contextmanager
+def tuned(tuning: Any, changes: dict[str, Any]) -> Iterator[None]:
+    """Change some of a job's tuned numbers for a while."""
+    with mock.patch.dict(vars(tuning), vars(replace(tuning, **changes))):
+        yield
 
 
 def finished(folder: Path, name: str) -> bool:

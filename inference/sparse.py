@@ -57,7 +57,8 @@ def scale_rows(matrix: sparse.csr_array, factors: Any) -> sparse.csr_array:
 
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     """Rows of length 1."""
-    return scale_rows(matrix, (with_values(matrix, matrix.data**2).sum(axis=1) + 1e-12) ** -0.5)
+    squares = _like(matrix, np.square(matrix.data, dtype=np.float32), matrix.indices, matrix.indptr)
+    return scale_rows(matrix, (squares.sum(axis=1) + 1e-12) ** -0.5)
 
 
 def group_matrix(groups: Ints, n_groups: int, weights: Any = None) -> sparse.csr_array:

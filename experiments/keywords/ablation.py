@@ -1,16 +1,19 @@
-"""What each part of the default adds on TIB: the model is trained again without it."""
+"""What each part of the default adds on TIB: the model is trained again without it, or with a tuned number changed."""
 
 from functools import partial
 from typing import Any
 
+import jax
+import numpy as np
 import pandas as pd
 
 from crosstopic import KeywordRecommender
 from crosstopic.inference.keywords.reranking.features import GROUPS
+from crosstopic.inference.keywords.tuning import TUNING
 from experiments.keywords.inspection import mates
 from experiments.keywords.stages import main_task, parser, stage_folder
 from experiments.keywords.tasks import Task, bilingual
-from experiments.stages import parse, stage, write_table
+from experiments.stages import parse, stage, tuned, write_table
 
 
 def _without(*groups: str) -> dict[str, Any]:
@@ -19,6 +22,7 @@ def _without(*groups: str) -> dict[str, Any]:
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "default": {},
+    "another-seed": {"random_state": 1},
     "evidence-alone": _without("network", "rnn"),
     "network-alone": _without("neighbours", "profiles", "labels"),
     "no-topic-loss": {"topic_weight": 0},
@@ -29,22 +33,63 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
-def _measure(parameters: dict[str, Any], task: Task, pairs: pd.DataFrame) -> dict[str, float]:
-    recommender = KeywordRecommender(vocabulary=task.vocabulary, **parameters).fit(task.train)
-    scores = recommender.evaluate(task.tests["dev"])["overall"]
-    found = sum(row["first"] for row in mates(recommender, pairs)) / 2
-    return {name: scores[name] for name in ("records", "f1@5", "ndcg@10", "perplexity", "coherence")} | {
-        "theta_finds_mate": found
-    }
+# Each tuned number, with the value that turns it off or is next most plausible.
+CHANGES: dict[str, Any] = {
+    "piece_weight": 0,
+    "label_weights": (0, 0),
+    "own_weight": 0,
+    "most_inputs": 24,
+    "field_weights": (1, 1, 1),
+    "list_weights": tuple((name, 1.0) for name, _ in TUNING.list_weights),
+    "list_length": 16,
+    "candidates": 32,
+    "anchors": 1,
+    "lift": 0,
+    "stop_share": 0,
+    "qualifier_weight": 0,
+    "postings": 16,
+    "dense_rate": 0.0005,
+    "table_rate": 0.2,
+    "table_damping": 1,
+    "topic_rate": 0,
+    "topic_weight": 1,
+    "later_weight": 1,
+    "keyword_weight": 1,
+    "word_dropout": 0,
+    "source_dropout": 0,
+    "sampled": 512,
+    "reranker_rate": 0.001,
+    "reranker_decay": 0,
+    "first_pass_weight": 0,
+    "hidden_sources": 0,
+    "foreign_words": 1,
+}
+
+
+def _measure(variant: str, task: Task, pairs: pd.DataFrame) -> dict[str, float]:
+    """`foreign` is trained on one language's records, and scored on the others'."""
+    jax.clear_caches()  # some of the numbers are compiled in
+    with tuned(TUNING, {variant: CHANGES[variant]} if variant in CHANGES else {}):
+        model, dev = KeywordRecommender(vocabulary=task.vocabulary, **VARIANTS.get(variant, {})), task.tests["dev"]
+        scores = model.fit(task.train).evaluate(dev)["overall"]
+        found = {name: scores[name] for name in ("records", "f1@5", "ndcg@10", "perplexity", "coherence")}
+        sets = zip(map(set, model.predict(dev)), map(set, dev["keywords"]), strict=True)
+        found["set_f1"] = np.mean([2 * len(ours & known) / (len(ours) + len(known)) for ours, known in sets])
+        found["titles_ndcg@10"] = model.score(dev[["language", "title", "keywords"]])
+        found["theta_finds_mate"] = sum(row["first"] for row in mates(model, pairs)) / 2
+        if variant in ("default", "label_weights", "foreign_words"):
+            trained = model.fit(task.train[task.train["language"] == "en"])
+            found["foreign_ndcg@10"] = trained.score(dev[dev["language"] != "en"])
+    return found
 
 
 def main() -> None:
-    arguments = parser(__doc__, share=0.2)
-    arguments.add_argument("--variants", nargs="+", default=list(VARIANTS), choices=list(VARIANTS))
+    arguments = parser(__doc__, share=0.1)
+    arguments.add_argument("--variants", nargs="+", default=[*VARIANTS, *CHANGES], choices=[*VARIANTS, *CHANGES])
     options = parse(arguments)
     folder, task, rows = stage_folder(options), main_task(options), []
-    for name in options.variants[: 2 if options.quick else None]:
-        measure = partial(_measure, VARIANTS[name], task, bilingual(options.data))
+    for name in options.variants[-1:] if options.quick else options.variants:
+        measure = partial(_measure, name, task, bilingual(options.data))
         rows.append({"variant": name} | stage(folder, f"ablation-{name}", measure))
     write_table(rows, options.output, "keywords-ablation")
 

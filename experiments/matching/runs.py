@@ -39,8 +39,10 @@ def truth(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def fitted(table: pd.DataFrame, seed: int, **parameters: Any) -> Clustering:
-    """The matcher's fit, with its start and its measurements, but without the tables that describe it."""
-    settings = MatcherSettings.of(ClusterMatcher(random_state=seed, **parameters).get_params())
+    """The matcher's fit, by default with EM. It has its start and its measurements, but no tables."""
+    settings = MatcherSettings.of(
+        ClusterMatcher(random_state=seed, **{"method": "variational", **parameters}).get_params()
+    )
     columns = DocumentColumns(embedding=parameters.get("embedding_column"))
     corpus = prepare(gather(document_batches(unlabelled(table), columns)), Given(None, None, None), settings)[2]
     with threadpool_limits(1, "blas"):

@@ -43,7 +43,7 @@ def dictionary(data: Path, file: str, language: str) -> pd.DataFrame:
     return pd.DataFrame(kept, columns=["en", language])
 
 
-def _run(data: Path, seed: int, kind: str, amount: int, start: str, task: str) -> Result:
+def helped(data: Path, seed: int, kind: str, amount: int, start: str, task: str) -> Result:
     """Linked documents are real translations. They join the corpus at every amount, but only `amount` are linked."""
     chosen, rng = ten_tasks(data)[task], np.random.default_rng(seed)
     table, other = draw(data, chosen, seed), chosen.languages[1]
@@ -67,7 +67,7 @@ def _run(data: Path, seed: int, kind: str, amount: int, start: str, task: str) -
     return fit_and_score(table, seed, **settings, **(given if amount else {}))
 
 
-def _crossing(data: Path, seed: int, kind: str, task: str) -> Result:
+def crossing(data: Path, seed: int, kind: str, task: str) -> Result:
     """On up to 500 descriptions in each language: translations, unknown to the matcher, or unrelated ones."""
     file, language = ten_tasks(data)[task].file, ten_tasks(data)[task].languages[1]
     pairs = translated(data, file, language).sample(frac=1, random_state=seed).reset_index()
@@ -98,7 +98,7 @@ def main() -> None:
         for start in ("blind", "shared strings")
         for task in tasks
     ]
-    rows = repeated(options, partial(_run, options.data), cases)
+    rows = repeated(options, partial(helped, options.data), cases)
     table = rows.groupby(["kind", "start", "amount"], sort=False)["f"].agg(["mean", "sem"]).reset_index()
     table["draws"] = rows["draw"].nunique()
     write_table(table, options.output, "matching-supervision")
@@ -111,7 +111,7 @@ def main() -> None:
     figure.axes[0].legend()
     save_figure(figure, options.output, "matching-supervision")
     cases = [{"kind": kind, "task": task} for kind in ("translations", "apart") for task in tasks]
-    crossed = repeated(options, partial(_crossing, options.data), cases)
+    crossed = repeated(options, partial(crossing, options.data), cases)
     means = crossed.drop(columns="draw").groupby(["kind", "task"]).mean(numeric_only=True)
     write_table(means.assign(draws=crossed["draw"].nunique()).reset_index(), options.output, "matching-crossing")
 

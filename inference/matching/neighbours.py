@@ -10,6 +10,7 @@ from crosstopic.inference.matching.collection import Collection
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.inference.parallel import in_chunks
+from crosstopic.inference.sparse import unit_rows
 from crosstopic.models.views import Floats, Ints
 
 Found = tuple[Ints, Floats]  # query × rank: the nearest targets, and their scores
@@ -64,9 +65,7 @@ class SearchSpace:
         subject, shared = self._subject[rows], self._shared[rows]
 
         def contexts(words: Ints) -> sparse.csr_array:
-            context = uses[words] @ shared
-            squares = sparse.csr_array((context.data**2, context.indices, context.indptr), context.shape)
-            context.data /= np.repeat(np.maximum(np.sqrt(squares.sum(1)), 1e-9), np.diff(context.indptr))
+            context = unit_rows(uses[words] @ shared)
             context.data *= context.data >= _LEAST_CONTEXT
             context.eliminate_zeros()
             return context.copy()  # which frees the capacity of the entries that went

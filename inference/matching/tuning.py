@@ -54,6 +54,10 @@ class MatcherTuning:
     branching: int = 3  # a level has at most so many times the clusters of the one above
     least_growth: float = 1.5  # and at least so many
 
+    # Self-training.
+    self_weight: float = 1.5  # of what the words predict, beside 1 for the point
+    ridge: float = 6.0
+
     # The posterior.
     kappa: float = 20.0  # of the points. It is below their measured concentration, since the model sees their words too
     thinned: int = 8  # tokens of each document that the model sees. With more, languages drift into their own clusters

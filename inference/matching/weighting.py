@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
+from crosstopic.inference.matching.collection import TRUSTED, Collection
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.parallel import in_chunks, on_all_cores
-from crosstopic.inference.sparse import group_matrix
+from crosstopic.inference.sparse import group_matrix, unit_rows, with_values
 from crosstopic.models.views import Floats, Ints, Views
 
 LONG = 5000  # tokens
@@ -25,7 +26,7 @@ def word_weights(counts: sparse.csr_array, rarity: Floats | None = None) -> Floa
     return np.asarray(rarity * (counts.sum(0) / seen) ** TUNING.burstiness, np.float32)
 
 
-def language_shares(counts: sparse.csr_array, languages: Ints, n_languages: int) -> sparse.csr_array:
+def _language_shares(counts: sparse.csr_array, languages: Ints, n_languages: int) -> sparse.csr_array:
     """Language × word: the share of the language's documents that have the word."""
     documents = group_matrix(languages, n_languages) @ (counts > 0).astype(np.float32)
     return sparse.csr_array(documents / np.maximum(np.bincount(languages, minlength=n_languages), 1)[:, None])
@@ -37,13 +38,21 @@ def word_trust(first: Floats, second: Floats) -> Floats:
     return trust
 
 
+def multilingual_weights(seen: Collection) -> Floats:
+    """TF-IDF weights within the languages that have each word. A shared word needs two that use it about as much."""
+    counts, first = seen.views.counts, seen.first_shared
+    shares = _language_shares(counts, seen.languages, seen.n_languages)
+    could = np.bincount(seen.languages, minlength=seen.n_languages) @ (shares > 0)
+    weights = word_weights(counts, (1 + np.log((could + 1) / document_frequencies(counts))) ** TUNING.rarity)
+    if first < len(weights):
+        trust = word_trust(*np.sort(np.pad(shares[:, first:].toarray(), [(1, 0), (0, 0)]), axis=0)[-2:])
+        weights[first:] *= np.where(seen.columns(TRUSTED)[first:], 1, TUNING.shared_weight * trust)
+    return weights
+
+
 def weigh(counts: sparse.csr_array, weights: Floats) -> sparse.csr_array:
     """Damped counts times the words' weights, in rows of length 1, so that no document counts for more than another."""
-    weighted = counts.astype(np.float32)
-    weighted.data = np.log1p(weighted.data) * weights[weighted.indices]
-    squares = sparse.csr_array((weighted.data**2, weighted.indices, weighted.indptr), weighted.shape)
-    weighted.data /= np.repeat(np.maximum(np.sqrt(squares.sum(1)), 1e-9), np.diff(weighted.indptr))
-    return weighted
+    return unit_rows(with_values(counts, np.log1p(counts.data, dtype=np.float32) * weights[counts.indices]))
 
 
 def damped(views: Views, *, text: bool) -> Views:

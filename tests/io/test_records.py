@@ -109,7 +109,7 @@ def test_a_source_s_language_is_the_column_or_a_suffix() -> None:
 
 def test_records_that_name_no_language_are_given_their_own(sample: pd.DataFrame) -> None:
     records = as_records(sample.drop(columns="language"))
-    guessed = records.identified({name: stop_words(name) for name in likely_languages(records)})
+    guessed = records.identified({name: stop_words(name) for name in likely_languages(*records.undeclared())})
     assert guessed.languages == sample["language"].tolist()
 
 

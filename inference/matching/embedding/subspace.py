@@ -16,18 +16,15 @@ from jax import Array
 from scipy import sparse
 
 from crosstopic.inference.linalg import principal_axes, unit, whitening
-from crosstopic.inference.matching.collection import TRUSTED, Collection, draw_samples
+from crosstopic.inference.matching.collection import Collection, draw_samples
 from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.alignment import Profiles, find_families, rotations, tie_strengths
 from crosstopic.inference.matching.embedding.products import Pieces, times
 from crosstopic.inference.matching.embedding.space import Space, centred, mapped
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import (
-    document_frequencies,
-    language_shares,
+    multilingual_weights,
     weigh,
-    word_trust,
-    word_weights,
 )
 from crosstopic.inference.parallel import in_chunks
 from crosstopic.inference.sharding import all_rows
@@ -47,18 +44,6 @@ class Subspace(NamedTuple):
     coordinates: Floats  # document × coordinate, each as if the document were new
     families: Ints  # language: its family, numbered from 0
     ties: Floats  # language: how strongly shared words tie it to another
-
-
-def _weights(seen: Collection) -> Floats:
-    """TF-IDF weights within the languages that have each word. A shared word needs two that use it about as much."""
-    counts, first = seen.views.counts, seen.first_shared
-    shares = language_shares(counts, seen.languages, seen.n_languages)
-    could = np.bincount(seen.languages, minlength=seen.n_languages) @ (shares > 0)
-    weights = word_weights(counts, (1 + np.log((could + 1) / document_frequencies(counts))) ** TUNING.rarity)
-    if first < len(weights):
-        trust = word_trust(*np.sort(np.pad(shares[:, first:].toarray(), [(1, 0), (0, 0)]), axis=0)[-2:])
-        weights[first:] *= np.where(seen.columns(TRUSTED)[first:], 1, TUNING.shared_weight * trust)
-    return weights
 
 
 @jax.jit
@@ -131,7 +116,7 @@ def learn(rng: np.random.Generator, corpus: Corpus) -> Subspace:
     """The space of the corpus's solid documents, in which copies count once."""
     collection, sample, mine, counted = corpus.collection, corpus.sample, corpus.mine, corpus.counted & corpus.solid
     counts, languages = collection.views.counts, collection.languages
-    weights = _weights(seen := corpus.seen)
+    weights = multilingual_weights(seen := corpus.seen)
     if (share := MOST_ENTRIES / max(seen.views.counts.nnz, 1)) < 1:
         size = int(share * len(sample) / seen.n_languages) + FEW
         seen = collection.rows(sample := sample[draw_samples(rng, seen.languages, seen.known, size)])

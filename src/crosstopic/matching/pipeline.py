@@ -9,6 +9,7 @@ import numpy as np
 from crosstopic.inference.linalg import unit
 from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.joint import embed
+from crosstopic.inference.matching.embedding.self_training import SelfTrainer
 from crosstopic.inference.matching.levels import Clustering, Posterior, Problem, mixture, numbered
 from crosstopic.inference.matching.start import Start, broad_start, find_communities, finer_start
 from crosstopic.inference.matching.topics import (
@@ -58,14 +59,17 @@ def cluster(corpus: Corpus, settings: MatcherSettings, checkpoint: Path | None, 
     start = broad_start(corpus, embedding, points, communities, exact=bool(settings.n_clusters), process=process)
     first = corpus.by_document(start.clusters)
 
-    # 3. Level 1's posterior, given each document's point and a few of its words.
+    # 3. Level 1's posterior, given each document's self-trained point and a few of its words.
     views = damped(corpus.collection.views.select(corpus.collection.modelled), text=corpus.text)
     n_topics = settings.n_topics or count_topics(rng, views.rows(sample), first[sample], len(start.parents))
     problem = Problem(corpus.thinned(views), corpus.modelled, corpus.row_languages, points, start, n_topics)
-    method = sampling.choose_method(problem, settings)
+    method, trainer = (
+        sampling.choose_method(problem, settings),
+        SelfTrainer(corpus, embedding, points, communities.nodes),
+    )
 
     def infer(start: Start, settings: MatcherSettings, checkpoint: Path | None = None) -> Posterior:
-        level = problem._replace(start=start)
+        level = problem._replace(start=start, points=trainer.refined(start))
         if method == "gibbs":
             return sampling.sample(rng, level, settings, report)
         return expectation.fit_em(level, settings, checkpoint, report)
