@@ -55,6 +55,11 @@ def scale_rows(matrix: sparse.csr_array, factors: Any) -> sparse.csr_array:
     return with_values(matrix, matrix.data * np.repeat(np.asarray(factors, np.float32), np.diff(matrix.indptr)))
 
 
+def row_shares(matrix: sparse.csr_array, least: float) -> sparse.csr_array:
+    """Rows that sum to 1, unless their sum is not much above `least`."""
+    return scale_rows(matrix, 1 / (matrix.sum(axis=1) + least))
+
+
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     """Rows of length 1."""
     squares = _like(matrix, np.square(matrix.data, dtype=np.float32), matrix.indices, matrix.indptr)

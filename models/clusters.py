@@ -74,10 +74,8 @@ def log_cluster_prior(cluster_sizes: Array, priors: Priors) -> Array:
 
 def log_topic_likelihood(cluster_topic_counts: Array, alpha: Array) -> Array:
     """log p(Z | S, α): eq. 3."""
-    each_cluster = log_rising(alpha, cluster_topic_counts).sum(1) - log_rising(
-        alpha.sum(0), cluster_topic_counts.sum(1)
-    )
-    return each_cluster.sum(0)
+    totals = log_rising(alpha.sum(0), cluster_topic_counts.sum(1))
+    return (log_rising(alpha, cluster_topic_counts).sum(1) - totals).sum(0)
 
 
 def log_word_likelihood(counts: Counts, beta: Array, word_views: Array, view_sizes: Array) -> Array:

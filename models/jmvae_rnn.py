@@ -7,18 +7,8 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from crosstopic.models.jmvae import (
-    Encoder,
-    Gaussian,
-    Parts,
-    TopicDecoder,
-    WordCounts,
-    gathered,
-    kl_divergence,
-    log_likelihood,
-    own_rows,
-    unit,
-)
+from crosstopic.models import jmvae
+from crosstopic.models.jmvae import Encoder, Gaussian, Parts, TopicDecoder, WordCounts, gathered, own_rows, unit
 from crosstopic.models.keyword_decoder import IMPOSSIBLE, KeywordDecoder
 
 
@@ -133,11 +123,11 @@ class JMVAERNN(nnx.Module):
         z = posterior.mean
         if key is not None:
             z += jnp.sqrt(posterior.variance) * own_rows(jax.random.normal(key, gathered(z, axis).shape), axis)
-        return jax.nn.softmax(z), kl_divergence(posterior, self.encoder.prior)
+        return jax.nn.softmax(z), jmvae.kl_divergence(posterior, self.encoder.prior)
 
     def word_loss(self, theta: Array, beta: Array, tokens: WordCounts, key: Array | None) -> Array:
         """The negative of eq. 3. The key is for decoders that have noise of their own."""
-        return -log_likelihood(theta, beta, tokens)
+        return -jmvae.log_likelihood(theta, beta, tokens)
 
     def keyword_losses(self, records: Array, keywords: Array, targets: Targets) -> tuple[Array, Array]:
         """Sampled softmax cross-entropy of both steps. Dividing by the inclusion probability undoes the sampling."""

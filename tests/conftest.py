@@ -24,6 +24,15 @@ from crosstopic import cli
 from tests import hosts
 
 SAMPLE = Path(crosstopic.__file__).parent / "sample"
+# What `-m quick` runs: reading, the models' equations, and a fit of each job with what is done with it.
+QUICK = ["text/*", "models/*", "io/test_documents.py", "io/test_records.py", "test_algorithms.py", "test_topics.py"]
+QUICK += ["matching/test_estimator.py", "matching/test_supervision.py", "keywords/test_words.py", "test_suggesting.py"]
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(map(item.path.match, QUICK)):
+            item.add_marker(pytest.mark.quick)
 
 
 def pytest_unconfigure():
@@ -65,6 +74,12 @@ def optimised():
     jax.config.update("jax_disable_most_optimizations", False)
     yield
     jax.config.update("jax_disable_most_optimizations", True)
+
+
+@pytest.fixture
+def one_fold(monkeypatch):
+    """Train one network, as for a large collection, and not five."""
+    monkeypatch.setattr("crosstopic.keywords.pipeline._ENOUGH_HELD_OUT", 1)
 
 
 @pytest.fixture

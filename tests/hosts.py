@@ -35,6 +35,7 @@ def stop_all():
 def two(prelude, command, parts, *options):
     with socket.create_server(("127.0.0.1", 0)) as free:
         options += "--coordinator", f"127.0.0.1:{free.getsockname()[1]}", "--hosts", 2
+    prelude = f"import crosstopic.io.hosts; crosstopic.io.hosts.HEARTBEAT = 8\n{prelude}"
     return [start(prelude, command, part, *options, "--host-index", index) for index, part in enumerate(parts)]
 
 

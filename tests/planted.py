@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic import ClusterMatcher
-from crosstopic.matching.metrics import match_scores
+from crosstopic.matching.evaluation import match_scores
 
 
 def made_up_words(rng, n_words, alphabet):

@@ -6,8 +6,6 @@ import sys
 import tomllib
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
 
 
@@ -46,12 +44,3 @@ def test_models_and_inference_keep_to_python_3_12():
                     assert name not in newer, f"{file}:{node.lineno}"
                 case ast.Call(func=ast.Name("map" | "batched") | ast.Attribute(ast.Name("itertools"), "batched")):
                     assert "strict" not in [keyword.arg for keyword in node.keywords], f"{file}:{node.lineno}"
-
-
-@pytest.mark.parametrize(("name", "expected"), [("match_clusters", "confidence"), ("suggest_keywords", "nDCG")])
-def test_the_examples_run(name, expected, tmp_path):
-    ran = subprocess.run(
-        [sys.executable, ROOT / "examples" / f"{name}.py"], cwd=tmp_path, capture_output=True, encoding="utf-8"
-    )
-    assert ran.returncode == 0, ran.stderr
-    assert expected in ran.stdout

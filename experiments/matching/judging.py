@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from crosstopic.matching.metrics import match_scores
+from crosstopic.matching.evaluation import match_scores
 from crosstopic.models.views import Bools, Floats
 
 THEME_SHARE, THEME_LIFT = 0.2, 2.0

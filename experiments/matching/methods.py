@@ -14,7 +14,7 @@ from scipy import sparse
 
 from crosstopic import ClusterMatcher
 from crosstopic.inference.sparse import compact
-from crosstopic.matching.metrics import match_scores
+from crosstopic.matching.evaluation import match_scores
 from crosstopic.models.views import Ints
 from crosstopic.text.stems import stop_words
 from crosstopic.text.words import tokenise

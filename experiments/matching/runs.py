@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from crosstopic import ClusterMatcher
+from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.levels import Clustering
 from crosstopic.io.columns import DocumentColumns
 from crosstopic.matching.documents import document_batches, gather
@@ -38,15 +39,16 @@ def truth(table: pd.DataFrame) -> pd.DataFrame:
     return (table.drop_duplicates(["language", "id"]) if "item" in table else table)[["language", "category"]]
 
 
+def prepared(table: pd.DataFrame, matcher: ClusterMatcher) -> Corpus:
+    read = gather(document_batches(unlabelled(table), DocumentColumns(embedding=matcher.embedding_column)))
+    return prepare(read, Given(None, None, None), MatcherSettings.of(matcher.get_params()))[2]
+
+
 def fitted(table: pd.DataFrame, seed: int, **parameters: Any) -> Clustering:
     """The matcher's fit, by default with EM. It has its start and its measurements, but no tables."""
-    settings = MatcherSettings.of(
-        ClusterMatcher(random_state=seed, **{"method": "variational", **parameters}).get_params()
-    )
-    columns = DocumentColumns(embedding=parameters.get("embedding_column"))
-    corpus = prepare(gather(document_batches(unlabelled(table), columns)), Given(None, None, None), settings)[2]
+    matcher = ClusterMatcher(method="variational", random_state=seed).set_params(**parameters)
     with threadpool_limits(1, "blas"):
-        return cluster(corpus, settings, None, lambda *_: None)
+        return cluster(prepared(table, matcher), MatcherSettings.of(matcher.get_params()), None, lambda *_: None)
 
 
 def fit_and_score(table: pd.DataFrame, seed: int, **parameters: Any) -> Result:

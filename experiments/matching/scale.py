@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crosstopic.matching.metrics import match_scores
+from crosstopic.matching.evaluation import match_scores
 from experiments.processes import CROSSTOPIC, measure
 from experiments.stages import base_parser, parse, stage, write_table
 

@@ -29,9 +29,8 @@ class _Growing(NamedTuple):
 def _counted(counts: _Growing, word: Array, view: Array, topic: Array, by: int) -> _Growing:
     def in_chain(chain: Array, counts: _Growing) -> _Growing:
         k = read(topic, chain)
-        return _Growing(
-            add(counts[0], by, word, k, chain), add(counts[1], by, view, k, chain), add(counts[2], by, k, chain)
-        )
+        by_word, by_view = add(counts.by_word, by, word, k, chain), add(counts.by_view, by, view, k, chain)
+        return _Growing(by_word, by_view, add(counts.by_topic, by, k, chain))
 
     counted: _Growing = lax.fori_loop(0, len(topic), in_chain, counts)
     return counted

@@ -13,7 +13,7 @@ from crosstopic.inference.matching.blocked import sample_documents
 from crosstopic.inference.matching.gibbs import sweep
 from crosstopic.inference.matching.hyperparameters import Learned, sample_hyperparameters
 from crosstopic.inference.matching.split_merge import split_merge
-from crosstopic.inference.matching.state import GibbsState, Tokens, grow
+from crosstopic.inference.matching.state import METROPOLIS_MOVES, GibbsState, Tokens, grow
 from crosstopic.inference.matching.swaps import swap_language
 from crosstopic.models.clusters import log_joint
 
@@ -26,6 +26,12 @@ class Moves(NamedTuple):
     learned: Learned = Learned(False, False, False)
     jumps: bool = False  # a split or merge in each sweep, and swaps in one language once a block
     blocked: bool = False  # a sweep draws each document's cluster and topics together, and not one by one
+
+    @property
+    def metropolis(self) -> dict[str, int]:
+        """The Metropolis moves that are made, each with its place in `Draws.acceptance`."""
+        made = self.blocked, self.jumps, self.jumps, any(self.learned)
+        return {move: place for place, move in enumerate(METROPOLIS_MOVES) if made[place]}
 
 
 class Draws(NamedTuple):
@@ -56,9 +62,8 @@ def run_block(
     key = jax.random.fold_in(jax.random.key(seed), block)
 
     def advance(state: GibbsState, index: Array) -> tuple[GibbsState, Draws]:
-        state = lax.cond(
-            index < n_sweeps, lambda: step(jax.random.fold_in(key, index), state, tokens, moves), lambda: state
-        )
+        swept = partial(step, jax.random.fold_in(key, index), tokens=tokens, moves=moves)
+        state = lax.cond(index < n_sweeps, swept, lambda state: state, state)
         counts, priors = state.counts, state.priors
         density = log_joint(counts, priors, tokens.word_views, tokens.view_sizes)
         values = priors.alpha[0], priors.beta, priors.gamma

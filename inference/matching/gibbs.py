@@ -95,12 +95,9 @@ def _sample_topics(seeds: Array, state: GibbsState, tokens: Tokens) -> GibbsStat
             topic = draw_topic(weights, uniform(seeds, token))
             return *count_token(word_counts, change, word, topic, 1), write(topics, topic, token)
 
-        word_counts, change, topics = lax.fori_loop(
-            read(tokens.segment_starts, segment),
-            read(tokens.segment_starts, segment + 1),
-            at_token,
-            (counts.word_topic_counts, jnp.zeros(in_view.shape, jnp.int32), state.topics),
-        )
+        span = read(tokens.segment_starts, segment), read(tokens.segment_starts, segment + 1)
+        carry = counts.word_topic_counts, jnp.zeros(in_view.shape, jnp.int32), state.topics
+        word_counts, change, topics = lax.fori_loop(*span, at_token, carry)
         counts = count_in_cluster(counts, cluster, change, 0)._replace(
             word_topic_counts=word_counts, view_topic_counts=add(counts.view_topic_counts, change, view)
         )
@@ -108,9 +105,8 @@ def _sample_topics(seeds: Array, state: GibbsState, tokens: Tokens) -> GibbsStat
         return state._replace(topics=topics, document_topic_counts=document_counts, counts=counts)
 
     # New topics go to a second array: XLA copies an array for each token if a loop both reads and writes it.
-    swept: GibbsState = lax.fori_loop(
-        0, tokens.n_segments, in_segment, state._replace(topics=jnp.zeros_like(old_topics))
-    )
+    blank = state._replace(topics=jnp.zeros_like(old_topics))
+    swept: GibbsState = lax.fori_loop(0, tokens.n_segments, in_segment, blank)
     return swept
 
 
@@ -198,9 +194,8 @@ def _sample_clusters(seeds: Array, state: GibbsState, tokens: Tokens) -> GibbsSt
         counts = count_document(state.counts, tokens, document, old, topic_counts, -1)
         lengths -= length * (slots == old)
         first, odds = race(seeds, counts, priors, tokens, document)
-        in_window, totals = (
-            lax.dynamic_slice_in_dim(some, first, len(odds)) for some in (counts.cluster_topic_counts, lengths)
-        )
+        in_window = lax.dynamic_slice_in_dim(counts.cluster_topic_counts, first, len(odds))
+        totals = lax.dynamic_slice_in_dim(lengths, first, len(odds))
         new = first + jnp.argmax(log_cluster_odds(odds, in_window, totals, topic_counts, priors.alpha), axis=0)
         full = state.full | overflows(counts, priors, tokens)
         counts = count_document(counts, tokens, document, new, topic_counts, 1)

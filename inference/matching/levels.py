@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 from crosstopic.inference.linalg import unit
 from crosstopic.inference.matching.confidence.features import PartStatistics, measure
@@ -71,11 +72,9 @@ def numbered(corpus: Corpus, embedding: Embedding | None, found: Posterior, pare
     sizes = np.bincount(clusters[clusters >= 0], minlength=len(parents))
     order = np.lexsort((-sizes, parents, sizes == 0))
     numbers, used = np.r_[np.argsort(order), -1], order[: np.count_nonzero(sizes)]
-    found = found._replace(
-        clusters=numbers[clusters],
-        probabilities=np.where(clusters < 0, np.nan, found.probabilities[corpus.rows]),
-        draws=None if found.draws is None else numbers[corpus.by_document(found.draws)].astype(np.int32),
-    )
+    draws = None if found.draws is None else numbers[corpus.by_document(found.draws)].astype(np.int32)
+    chances = np.where(clusters < 0, np.nan, found.probabilities[corpus.rows])
+    found = found._replace(clusters=numbers[clusters], probabilities=chances, draws=draws)
     return FittedLevel(found, parents[used], measure(corpus, embedding, found.clusters, len(used)), used)
 
 
@@ -90,3 +89,22 @@ def mixture(corpus: Corpus, embedding: Embedding, levels: list[FittedLevel], sta
     if start:
         allowed[:-1] = start.allowed[:n_languages, levels[0].order]
     return Mixture(embedding.space, list(map(estimated, levels)), allowed)
+
+
+def aligned(draws: Ints, clusters: Ints) -> Ints:
+    """Each draw (the last axis is the row) with its clusters numbered as `clusters` are, as far as they can be."""
+    size = int(max(draws.max(), clusters.max())) + 1
+
+    def renumbered(draw: Ints) -> Ints:
+        overlaps = np.bincount(draw * size + clusters, minlength=size**2).reshape(size, size)
+        return np.asarray(linear_sum_assignment(overlaps, maximize=True)[1][draw], np.int32)
+
+    return np.apply_along_axis(renumbered, -1, draws)
+
+
+def modal_clusters(draws: Ints) -> tuple[Ints, Floats]:
+    """Each row's commonest cluster in the draws, whose last axis is the row, and that cluster's share of them."""
+    votes = np.zeros((draws.shape[-1], draws.max() + 1), np.int32)
+    for draw in draws.reshape(-1, len(votes)):
+        votes[np.arange(len(draw)), draw] += 1
+    return votes.argmax(1), votes.max(1) / votes.sum(1)

@@ -60,11 +60,8 @@ def split_merge(key: Array, state: GibbsState, tokens: Tokens) -> GibbsState:
     """Pick two documents in each chain. Propose to split their cluster between them, or to merge their two."""
     counts, priors, keys = state.counts, state.priors, jax.random.split(key, 4)
     (capacity, n_chains), n_documents = counts.cluster_sizes.shape, tokens.n_documents
-    chains, slots, documents = (
-        jnp.arange(n_chains),
-        jnp.arange(capacity)[:, None],
-        jnp.arange(len(state.clusters))[:, None],
-    )
+    chains, slots = jnp.arange(n_chains), jnp.arange(capacity)[:, None]
+    documents = jnp.arange(len(state.clusters))[:, None]
     first = jax.random.randint(keys[0], (n_chains,), 0, n_documents)
     second = (first + jax.random.randint(keys[1], (n_chains,), 1, n_documents)) % n_documents
     home, other = state.clusters[first, chains], state.clusters[second, chains]
@@ -73,14 +70,10 @@ def split_merge(key: Array, state: GibbsState, tokens: Tokens) -> GibbsState:
     involved = ((state.clusters == home) | (state.clusters == other)) & (documents < n_documents)
     anchors = jnp.stack([state.document_topic_counts[anchor, :, chains].T for anchor in (first, second)])
     points = None if tokens.points is None else jnp.stack([tokens.points[first].T, tokens.points[second].T])
-    halves, sides, log_chance = _allocate(
-        stream(keys[2], (n_chains,)),
-        state,
-        tokens,
-        involved & (documents != first) & (documents != second),
-        jnp.where(splitting, -1, state.clusters == other),
-        _halves(jnp.ones((2, n_chains), jnp.int32), anchors, points),
-    )
+    free = involved & (documents != first) & (documents != second)
+    given = jnp.where(splitting, -1, state.clusters == other)
+    halves = _halves(jnp.ones((2, n_chains), jnp.int32), anchors, points)
+    halves, sides, log_chance = _allocate(stream(keys[2], (n_chains,)), state, tokens, free, given, halves)
     empty = (counts.cluster_sizes == 0) & ((priors.n_clusters == 0) | (slots < priors.n_clusters))
     log_odds = log_split_odds(halves, priors, empty.sum(0) + ~splitting) - log_chance
     accepted = jnp.log(jax.random.uniform(keys[3], (n_chains,))) < jnp.where(splitting, log_odds, -log_odds)

@@ -70,25 +70,21 @@ def lay_out(views: Views, points: Floats | None = None, choices: tuple[Ints, Boo
     token_views = views.word_views[words]
     starts = np.flatnonzero(np.diff(documents * len(views.sizes) + token_views, prepend=-1))
     n_tokens, n_segments, n_documents = map(round_up, (len(words), len(starts), views.n_documents))
-    tokens: Tokens = jax.device_put(
-        Tokens._make(
-            [
-                pad(words, n_tokens),
-                pad(documents, n_tokens),
-                pad(np.append(starts, len(words)), n_segments + 1),
-                pad(documents[starts], n_segments),
-                pad(token_views[starts], n_segments),
-                pad(views.word_views, round_up(sum(views.sizes))),
-                np.array(views.sizes, np.int32),
-                pad(views.lengths, n_documents),
-                np.int32(len(starts)),
-                np.int32(views.n_documents),
-                None if points is None else pad(np.rint(points * GRID) / GRID, n_documents),
-                choices and Choices._make([pad(choices[0], n_documents), pad(choices[1], n_documents)]),
-            ]
-        )
+    tokens = Tokens(
+        words=pad(words, n_tokens),
+        documents=pad(documents, n_tokens),
+        segment_starts=pad(np.append(starts, len(words)), n_segments + 1),
+        segment_documents=pad(documents[starts], n_segments),
+        segment_views=pad(token_views[starts], n_segments),
+        word_views=pad(views.word_views, round_up(sum(views.sizes))),
+        view_sizes=pad(views.sizes, len(views.sizes)),
+        lengths=pad(views.lengths, n_documents),
+        n_segments=jnp.int32(len(starts)),
+        n_documents=jnp.int32(views.n_documents),
+        points=None if points is None else pad(np.rint(points * GRID) / GRID, n_documents),
+        choices=choices and Choices(pad(choices[0], n_documents), pad(choices[1], n_documents)),
     )
-    return tokens
+    return Tokens._make(jax.device_put(tokens))
 
 
 def make_priors(
@@ -129,34 +125,27 @@ def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors, least_cap
     reach = int(np.max(np.asarray(tokens.choices.first))) + tokens.choices.allowed.shape[1] if tokens.choices else 0
     capacity = round_up(max(int(priors.n_clusters) or 4 * int(clusters.max()) + 8, reach), least_capacity)
     words, documents = (np.asarray(values)[: len(topics)] for values in (tokens.words, tokens.documents))
-    counts = Counts._make(
-        [
-            _tally(clusters, np.zeros_like(clusters), capacity, 1)[:, 0],
-            _tally(clusters[documents], topics, capacity, n_topics),
-            _tally(words, topics, len(tokens.word_views), n_topics),
-            _tally(np.asarray(tokens.word_views)[words], topics, len(tokens.view_sizes), n_topics),
-            None if tokens.points is None else _sums(tokens.points, clusters, capacity),
-        ]
-    )
+    counts = [
+        _tally(clusters, np.zeros_like(clusters), capacity, 1)[:, 0],
+        _tally(clusters[documents], topics, capacity, n_topics),
+        _tally(words, topics, len(tokens.word_views), n_topics),
+        _tally(np.asarray(tokens.word_views)[words], topics, len(tokens.view_sizes), n_topics),
+        None if tokens.points is None else _sums(tokens.points, clusters, capacity),
+    ]
     latents = [
         pad(topics, len(tokens.words)).astype(np.uint8 if n_topics <= 256 else np.int32),
         pad(clusters, len(tokens.lengths)),
         _tally(documents, topics, len(tokens.lengths), n_topics),
     ]
     acceptance = np.zeros((len(METROPOLIS_MOVES), clusters.shape[1]), np.float32)
-    state: GibbsState = jax.device_put(GibbsState._make([*latents, counts, priors, np.False_, acceptance]))
+    state: GibbsState = jax.device_put(
+        GibbsState._make([*latents, Counts._make(counts), priors, np.False_, acceptance])
+    )
     return state
 
 
 def grow(state: GibbsState) -> GibbsState:
     """The same state with twice the capacity for clusters."""
-
-    def doubled(counts: Array) -> Array:
-        return jnp.concatenate([counts, jnp.zeros_like(counts)])
-
-    counts = state.counts._replace(
-        cluster_sizes=doubled(state.counts.cluster_sizes),
-        cluster_topic_counts=doubled(state.counts.cluster_topic_counts),
-        cluster_sums=jax.tree.map(doubled, state.counts.cluster_sums),
-    )
-    return state._replace(counts=counts)
+    by_cluster = {name: counts for name, counts in state.counts._asdict().items() if name.startswith("cluster_")}
+    doubled = jax.tree.map(lambda counts: jnp.concatenate([counts, jnp.zeros_like(counts)]), by_cluster)
+    return state._replace(counts=state.counts._replace(**doubled))

@@ -23,14 +23,8 @@ def run_nuts(
 ) -> dict[str, Array]:
     """Chain × draw × ... for each site, after as many warm-up draws. `settings` go to `cluster_model`."""
     kernel = infer.NUTS(_conditioned(views, n_topics, settings), target_accept_prob=0.9)
-    chains = infer.MCMC(
-        kernel,
-        num_warmup=n_draws,
-        num_samples=n_draws,
-        num_chains=n_chains,
-        chain_method="vectorized",
-        progress_bar=False,
-    )
+    sizes = {"num_warmup": n_draws, "num_samples": n_draws, "num_chains": n_chains}
+    chains = infer.MCMC(kernel, **sizes, chain_method="vectorized", progress_bar=False)
     chains.run(key)
     return dict(chains.get_samples(group_by_chain=True))
 

@@ -11,7 +11,7 @@ from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints, Views
 
-SHOWN_ALPHA, SHOWN_BETA = 0.1, 0.1  # of the topics that are shown, where the user gives none
+PRIOR = 0.1  # α and β of the topics that are shown, where the user gives none
 TESTED_WORDS = 4096  # the commonest, by which the number of topics is chosen
 MOST_CHOSEN = 64  # topics, unless more are asked for
 
@@ -63,13 +63,13 @@ def cluster_words(views: Views, clusters: Ints, n_clusters: int) -> Floats:
 
 
 def fit_topics(
-    views: Views, counts: Floats, n_topics: int, alpha: float = SHOWN_ALPHA, beta: float = SHOWN_BETA
+    views: Views, counts: Floats, n_topics: int, alpha: float | None = None, beta: float | None = None
 ) -> Topics:
     """The topics of these word × cluster counts."""
     (n_words, n_clusters), theta, phi = counts.shape, *_first_topics(counts, n_topics)
     words, capacity = round_up(n_words, 1024), round_up(max(n_topics, n_clusters + 1))
     start = jax.device_put(Topics(pad(theta, (capacity, capacity)), pad(phi, (words, capacity))))
-    priors = pad(np.full(n_topics, alpha, float), capacity), np.float32(beta)
+    priors = pad(np.full(n_topics, alpha or PRIOR, float), capacity), np.float32(beta or PRIOR)
     theta, phi = jax.device_get(_iterate(start, pad(counts, (words, capacity)), view_members(views, words), *priors))
     return Topics._make([theta[:n_clusters, :n_topics], phi[:n_words, :n_topics]])
 
@@ -82,9 +82,8 @@ def count_topics(rng: np.random.Generator, views: Views, clusters: Ints, n_clust
     """
     totals, held_out = views.counts.sum(0), rng.random(len(clusters)) < 0.3
     views = views.words(np.sort(np.argsort(-totals, kind="stable")[:TESTED_WORDS]))
-    seen, unseen = (
-        cluster_words(views, np.where(held_out == side, clusters, -1), n_clusters) for side in (False, True)
-    )
+    seen = cluster_words(views, np.where(held_out, -1, clusters), n_clusters)
+    unseen = cluster_words(views, np.where(held_out, clusters, -1), n_clusters)
     weights, scores = np.bincount(clusters, minlength=n_clusters)[:, None] / len(clusters), {}
 
     def enough(n_topics: int) -> bool:

@@ -48,7 +48,7 @@ def test_another_process_on_one_core_trains_the_same_model(
         encoding="utf-8",
     )
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
-    assert "Training the scorer" in result.stderr
+    assert "Training the reranker" in result.stderr
     assert "240 records, 39 keywords" in result.stderr
     for path in inputs:
         path.unlink()

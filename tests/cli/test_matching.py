@@ -72,11 +72,11 @@ def test_the_diagnostics_are_arvizs(matcher, folder):
     )
 
 
-def test_a_run_says_whether_it_settled_or_ran_out(command, table, tmp_path, monkeypatch):
+def test_a_run_says_whether_it_converged_or_ran_out(command, table, tmp_path, monkeypatch):
     rows = [(language, number, f"{language}{number % 2}", 9) for language in "ab" for number in range(20)]
     pd.DataFrame(rows, columns=["language", "id", "item", "count"]).to_csv(tmp_path / "easy.csv", index=False)
     options = "--clusters", 2, "--topics", 2, "--alpha", 0.1, "--beta", 0.1, "--gamma", 1
-    assert "The chains settled after" in command("match", tmp_path / "easy.csv", "-o", tmp_path / "a", *options)[2]
+    assert "The chains converged after" in command("match", tmp_path / "easy.csv", "-o", tmp_path / "a", *options)[2]
     assert summary(tmp_path / "a")["diagnostics"]["sweeps"] < 250
     monkeypatch.setattr("crosstopic.matching.sampling.BUDGET", 1)
     assert "The budget of 40 sweeps ended before" in command("match", table, "-o", tmp_path / "b")[2]

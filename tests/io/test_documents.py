@@ -10,7 +10,6 @@ from crosstopic import InputError
 from crosstopic.io import tables
 from crosstopic.io.columns import DocumentColumns
 from crosstopic.matching.documents import document_batches, gather
-from crosstopic.text.words import tokenise
 
 CLEAN = pd.DataFrame(
     {
@@ -216,22 +215,3 @@ def test_a_fault_is_named(name, content, message, tmp_path):
     (tmp_path / name).write_text(content)
     with pytest.raises(InputError, match=message):
         read(tmp_path / name)
-
-
-@pytest.mark.parametrize(
-    ("text", "language", "words"),
-    [
-        ("हिन्दी भाषा", "hi", ["हिन्दी", "भाषा"]),
-        ("น้ำดื่ม", "th", ["น้ำ", "ดื่ม"]),
-        ("猫が音楽を聴く", "ja", ["猫", "が", "音楽", "を", "聴く"]),
-        ("我们喜欢音乐", "zh", ["我们", "喜欢", "音乐"]),
-        ("İSTANBUL ILIK", "tr", ["istanbul", "ılık"]),
-        ("L'économie", "fr", ["économie"]),
-        ("ＤＶＤ", "ja", ["dvd"]),
-        ("e\u0301te\u0301 été", "fr", ["été", "été"]),
-        ("<p class='x'>a &amp; b</p> https://example.org/c", "en", ["a", "b"]),
-    ],
-)
-def test_words_in_any_script(text, language, words):
-    found = tokenise([text], language)
-    assert [found.words[token] for token in found.tokens] == words

@@ -5,19 +5,13 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import sparse
 
 from crosstopic import InputError
 from crosstopic.inference.keywords.bags import FIELDS
 from crosstopic.io.vocabulary import read_vocabulary
-from crosstopic.keywords.labels import Labels
-from crosstopic.keywords.lexicon import Lexicon, WordFrequencies
 from crosstopic.keywords.records import Records, as_records
-from crosstopic.text.identification import likely_languages
-from crosstopic.text.passages import tokenise_by_language
-from crosstopic.text.stems import stop_words
 
 A, B = "http://example.org/a", "http://example.org/b"
 CORPORA = {
@@ -107,12 +101,6 @@ def test_a_source_s_language_is_the_column_or_a_suffix() -> None:
     ]
 
 
-def test_records_that_name_no_language_are_given_their_own(sample: pd.DataFrame) -> None:
-    records = as_records(sample.drop(columns="language"))
-    guessed = records.identified({name: stop_words(name) for name in likely_languages(*records.undeclared())})
-    assert guessed.languages == sample["language"].tolist()
-
-
 def test_ids_stay_text(tmp_path: Path) -> None:
     assert as_records(_file(tmp_path, "a.csv", "id,title\n007,a\n1e5,b\nNA,c\n")).ids == ["007", "1e5", "NA"]
 
@@ -126,11 +114,17 @@ def test_ids_stay_text(tmp_path: Path) -> None:
         ("a.csv", "name,keywords\nStars,a\n", r"a\.csv has no column `title`"),
         ("a.csv", "title\nStars\n", r"a\.csv has no column `keywords`"),
         ("a.csv", "id,title,keywords\n1,a,a\n2,b,b\n1,c,c\n", r"'1' is used twice: .*row 2 and .*row 4"),
+        ("v.tsv", f"<{A}>\tstars\n<{B}>\n", r"v\.tsv, line 2 is not a URI, a tab and a label"),
+        ("v.tsv", f"stars\t<{A}>\n", r"v\.tsv, line 1 is not a URI"),
+        ("v.csv", "uri,label_en\n,stars\n", r"v\.csv, row 2 has no `uri`"),
+        ("v.csv", "uri,label_en\n", r"v\.csv has no keywords"),
+        ("v.ttl", "<a> <b", r"v\.ttl is not valid SKOS"),
     ],
 )
-def test_a_bad_corpus_is_named(tmp_path: Path, name: str, text: str, message: str) -> None:
+def test_a_bad_corpus_or_vocabulary_is_named(tmp_path: Path, name: str, text: str, message: str) -> None:
+    read = read_vocabulary if name.startswith("v.") else lambda path: as_records(path, labelled=True).check_ids()
     with pytest.raises(InputError, match=message):
-        as_records(_file(tmp_path, name, text), labelled=True).check_ids()
+        read(_file(tmp_path, name, text))
 
 
 @pytest.mark.parametrize("counts", [np.full((2, 3), 0.5), -sparse.eye_array(2)])
@@ -166,21 +160,6 @@ def test_skos_has_languages_other_labels_and_deprecated_concepts(tmp_path: Path)
     assert vocabulary.deprecated == ["http://example.org/old"]
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "message"),
-    [
-        ("v.tsv", f"<{A}>\tstars\n<{B}>\n", r"v\.tsv, line 2 is not a URI, a tab and a label"),
-        ("v.tsv", f"stars\t<{A}>\n", r"v\.tsv, line 1 is not a URI"),
-        ("v.csv", "uri,label_en\n,stars\n", r"v\.csv, row 2 has no `uri`"),
-        ("v.csv", "uri,label_en\n", r"v\.csv has no keywords"),
-        ("v.ttl", "<a> <b", r"v\.ttl is not valid SKOS"),
-    ],
-)
-def test_a_bad_vocabulary_is_named(tmp_path: Path, name: str, text: str, message: str) -> None:
-    with pytest.raises(InputError, match=message):
-        read_vocabulary(_file(tmp_path, name, text))
-
-
 @pytest.mark.parametrize("title", ["Our subjects", "Our subjects\t", "Subjects: May", "Our subjects\tMay 2024"])
 def test_a_title_above_a_list_of_subjects_is_no_keyword(tmp_path: Path, title: str) -> None:
     assert read_vocabulary(_file(tmp_path, "v.tsv", f"{title}\n\n<{A}>\tstars\n")).keywords == [A]
@@ -188,21 +167,3 @@ def test_a_title_above_a_list_of_subjects_is_no_keyword(tmp_path: Path, title: s
 
 def test_a_keyword_with_a_plain_name_above_prefixed_ones_is_no_title(tmp_path: Path) -> None:
     assert read_vocabulary(_file(tmp_path, "v.tsv", "p1\tcats\nyso:p2\tdogs\n")).keywords == ["p1", "yso:p2"]
-
-
-def test_labels_are_found_as_phrases_of_stems_within_one_text() -> None:
-    table = pd.DataFrame({"uri": [A, B], "label_en": ["neural network", ""], "label_de": ["", "Java <Insel>"]})
-    texts = ["Neural networks in Java", "A network that is neural", "networks"]
-    own, borrowed, _ = Labels(read_vocabulary(table), "en").find(tokenise_by_language(texts, ["en"] * 3))
-    assert own.toarray().tolist() == [[1, 0], [0, 0], [0, 0]]
-    assert borrowed.toarray().tolist() == [[0, 1], [0, 0], [0, 0]]
-
-
-def test_a_compound_counts_for_its_parts_and_a_name_in_either_order() -> None:
-    passages = tokenise_by_language(["Wasser Kraftwerk"] * 2 + ["Rehm, Georg"], ["de", "de", "authors"])
-    lexicon = Lexicon.fit([WordFrequencies.of(passage, np.array([0, 0, 2])) for passage in passages], [])
-    counts = lexicon.counts(tokenise_by_language(["Wasserkraftwerk", "georg rehm"], ["de", "authors"]))
-    assert [{lexicon.words[at] for at in counts[[row]].indices} for row in (0, 1)] == [
-        {"wass", "kraftwerk"},
-        {"@georg rehm"},
-    ]

@@ -29,6 +29,7 @@ def test_pyldavis_and_the_notebook_have_its_topics(recommender):
         assert topic.word in recommender._repr_html_()
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_a_grid_search_over_a_pipeline_with_the_users_tokeniser(tmp_path):
     """Only the signs tell the keywords apart, and the built-in splitting drops signs."""
     signs = np.array(["+++", "---", "***"])[np.arange(45) % 3]
@@ -47,6 +48,7 @@ def test_a_grid_search_over_a_pipeline_with_the_users_tokeniser(tmp_path):
     assert load(tmp_path / "model").set_params(tokeniser=str.split).score(texts, keywords) == 1
 
 
+@pytest.mark.usefixtures("one_fold")
 def test_a_count_matrix():
     kinds = np.arange(45) % 3
     counts = sparse.csr_array(np.random.default_rng(0).poisson(0.2 + 3 * np.eye(3)[kinds].repeat(4, axis=1)))

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import ndcg_score
 
 from crosstopic import InputError, KeywordRecommender
 
@@ -176,15 +177,31 @@ def test_topics_mean_the_same_in_every_language(recommender: KeywordRecommender,
 
 
 def test_evaluation_agrees_with_the_suggestions(recommender: KeywordRecommender, held_out: pd.DataFrame) -> None:
+    """Every score at every cut-off, overall and by language. A keyword that the model never saw counts as missed."""
     records = held_out.assign(keywords=held_out["keywords"] + ";never-seen")
-    hits = _right(recommender.suggest(records, limit=5), records).reshape(-1, 5).sum(1)
-    f1 = 2 * hits / (5 + records["keywords"].str.split(";").map(len))
-    scores = recommender.evaluate(records)
-    assert scores["overall"]["f1@5"] == pytest.approx(f1.mean())
-    by_language = {name: row["f1@5"] for name, row in scores["languages"].items()}
-    assert by_language == pytest.approx(f1.groupby(records["language"]).mean().to_dict())
-    assert 1 < scores["overall"]["perplexity"] < recommender.topics_["word"].nunique() * 10
-    assert -1 < scores["overall"]["coherence"] < 1
+    hits = _right(recommender.suggest(records, limit=10), records).reshape(-1, 10)
+    n_right, scores = records["keywords"].str.split(";").map(len).to_numpy(), recommender.evaluate(records)
+    ranked = np.c_[hits, np.arange(10) < (n_right - hits.sum(1))[:, None]]  # those that were missed come last
+    for name, found in ({"all": scores["overall"]} | scores["languages"]).items():
+        rows = (records["language"] == name).to_numpy() | (name == "all")
+        for k in (1, 3, 5, 10):
+            n_hits, order = hits[rows, :k].sum(1), np.tile(-np.arange(20), (rows.sum(), 1))
+            assert found[f"precision@{k}"] == pytest.approx(np.mean(n_hits / k))
+            assert found[f"recall@{k}"] == pytest.approx(np.mean(n_hits / n_right[rows]))
+            assert found[f"f1@{k}"] == pytest.approx(np.mean(2 * n_hits / (k + n_right[rows])))
+            assert found[f"ndcg@{k}"] == pytest.approx(ndcg_score(ranked[rows], order, k=k))
+
+
+def test_shuffled_words_have_a_higher_perplexity_and_a_lower_coherence(
+    recommender: KeywordRecommender, sample: pd.DataFrame
+) -> None:
+    real = sample.query("language == 'en'")[["language", "abstract", "keywords"]]
+    words = np.random.default_rng(0).permutation(" ".join(real["abstract"]).split())
+    shuffled = real.assign(abstract=list(map(" ".join, np.array_split(words, len(real)))))
+    before, after = (recommender.evaluate(records)["overall"] for records in (real, shuffled))
+    assert before["perplexity"] == pytest.approx(np.exp(-before["log_likelihood"]))
+    assert 10 < before["perplexity"] < after["perplexity"] / 1.2
+    assert before["coherence"] > after["coherence"] + 0.1
 
 
 def test_frequent_and_rare_keywords_are_scored_apart(

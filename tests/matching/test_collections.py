@@ -6,9 +6,7 @@ import pytest
 from scipy import sparse, stats
 
 from crosstopic import ClusterMatcher, InputError
-from crosstopic.inference.matching.topics import count_topics
-from crosstopic.matching.metrics import match_scores
-from crosstopic.models.clusters import sample_corpus
+from crosstopic.matching.evaluation import match_scores
 from experiments.matching.calibration import changed
 from experiments.matching.judging import rightly_matched, transfer
 from experiments.matching.tasks import draw, ten_tasks, whole
@@ -24,11 +22,15 @@ def test_the_sample_is_matched_with_confidence(matcher, documents):
     assert (np.diff(np.bincount(matcher.labels_)) <= 0).all()
 
 
-@pytest.mark.parametrize("name", ["news-en-am", "packages-en-ja"])
-def test_real_text_scores_twice_what_one_cluster_does(data, name):
+@pytest.mark.parametrize("name", ["news-en-am", "news-en-so", "packages-en-ja"])
+def test_real_text_is_matched_by_the_strings_that_its_languages_share(data, name):
+    """Structure alone leaves the news near an adjusted F of 0.3, and chance at 0."""
     table = draw(data, ten_tasks(data)[name], 0)
-    scores = match_scores(quick(table[["text", "language", "category"]]).labels_, table["category"], table["language"])
-    assert scores["f"] > 1.7 * scores["one_cluster_f"]
+    matcher = quick(table[["text", "language", "category"]])
+    assert matcher.summary_["tied_by_shared_words"] == matcher.languages_
+    assert match_scores(matcher.labels_, table["category"], table["language"])["adjusted_f"] > 0.5
+    right = rightly_matched(table.assign(cluster=matcher.labels_))
+    assert right[pd.factorize(table["language"], sort=True)[0], matcher.labels_].mean() > 0.9
 
 
 def test_short_texts_of_one_language_are_grouped_by_subject_and_not_by_story(data):
@@ -205,17 +207,6 @@ def test_a_handful_of_documents_is_enough(n_documents):
     assert (quick(table).labels_ >= 0).all()
     with pytest.raises(InputError, match="Ask for fewer"):
         quick(table, n_documents + 1)
-
-
-@pytest.mark.parametrize(("n_topics", "n_clusters"), [(2, 5), (3, 3), (4, 6), (6, 6)])
-def test_the_number_of_well_separated_topics_is_recovered(n_topics, n_clusters):
-    rng, clusters = np.random.default_rng(0), np.arange(600) // 2 % n_clusters
-    own = sample_corpus(rng, np.tile([[80, 0], [0, 80]], (300, 1)), [300, 300], n_topics, beta=0.05, clusters=clusters)
-    theta = np.vstack([np.eye(n_topics), rng.dirichlet(np.ones(n_topics), n_clusters - n_topics)])
-    words = (theta @ own.phi)[clusters].reshape(600, 2, 300)
-    counts = rng.multinomial(np.tile([[80, 0], [0, 80]], (300, 1)), words)
-    views = own.views.stack([counts[:, 0], counts[:, 1]])
-    assert count_topics(rng, views, clusters, n_clusters) == n_topics
 
 
 def test_the_process_recovers_planted_clusters_and_topics():

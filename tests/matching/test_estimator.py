@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 
 from crosstopic import ClusterMatcher, InputError, ModelError, load
 from crosstopic.io import model_files
-from crosstopic.matching.metrics import match_scores
+from crosstopic.matching.evaluation import match_scores
 from tests.planted import corpus, quick
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -129,12 +129,7 @@ def test_a_file_that_is_not_a_whole_model_says_which(matcher, tmp_path, monkeypa
     with monkeypatch.context() as later:
         later.setitem(model_files.FORMAT_VERSIONS, "matcher", model_files.FORMAT_VERSIONS["matcher"] + 1)
         matcher.save(tmp_path / "later")
-    messages = {
-        "truncated": "truncated",
-        "foreign": "not a crosstopic model",
-        "misshapen": "phi has the shape",
-        "later": "a later",
-    }
-    for name, message in messages.items():
+    messages = {"foreign": "not a crosstopic model", "misshapen": "phi has the shape", "later": "a later"}
+    for name, message in (messages | {"truncated": "truncated"}).items():
         with pytest.raises(ModelError, match=message):
             load(tmp_path / name)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crosstopic import load
-from crosstopic.matching.metrics import match_scores
+from crosstopic.matching.evaluation import match_scores
 from crosstopic.matching.outputs import write_folder
 from tests.planted import corpus, quick
 

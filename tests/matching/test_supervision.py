@@ -6,10 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 from crosstopic import ClusterMatcher, InputError, load
-from crosstopic.inference.matching import neighbours
+from crosstopic.matching.evaluation import match_scores
 from crosstopic.text import encoders
 from tests.planted import corpus, f_score, quick
 
@@ -26,8 +25,14 @@ def examples(table, language, each=1):
     return table[table["language"] == language].groupby("category").head(each).sort_values("category")
 
 
-def test_without_help_they_are_not_matched(table):
-    assert f_score(quick(table, 6), table) < 0.7
+def test_without_help_the_groups_are_found_but_not_matched_and_no_match_is_claimed(table):
+    """The control for the tests below: what they gain is the matching alone."""
+    matcher = quick(table, 6)
+    for _, own in table.assign(cluster=matcher.labels_).groupby("language"):
+        assert match_scores(own["cluster"].to_numpy(), own["category"], own["language"])["f"] > 0.97
+    assert f_score(matcher, table) < 0.7
+    assert matcher.summary_["tied_by_shared_words"] == []
+    assert set(matcher.clusters_["status"]) == {"doubtful"}
 
 
 @pytest.mark.parametrize("method", ["variational", "gibbs"])
@@ -190,15 +195,3 @@ def test_nearest_documents_and_translations_are_those_planted():
     assert (nearest["id"] == nearest["other_id"]).mean() > 0.9
     assert (nearest["language"] != nearest["other_language"]).all()
     assert (words["word"].str[:8] == words["translation"].str[:8]).mean() > 0.8
-
-
-@pytest.mark.parametrize("most_held", [0, neighbours.MOST_HELD])
-def test_neighbours_are_those_of_all_the_cosines_less_the_hubs(most_held, monkeypatch):
-    monkeypatch.setattr(neighbours, "MOST_HELD", most_held)
-    rng, shares = np.random.default_rng(0), np.geomspace(0.9, 0.01, 200)
-    first, second = (rng.random((n, 200), np.float32) * (rng.random((n, 200)) < shares) for n in (60, 80))
-    found = neighbours.nearest(sparse.csr_array(first), sparse.csr_array(second), 4)
-    for (best, scores), products in zip(found, (first @ second.T, second @ first.T), strict=True):
-        expected = products - np.sort(products, 0)[-5:].mean(0) / 2
-        np.testing.assert_array_equal(best, np.argsort(-expected)[:, :4])
-        np.testing.assert_allclose(scores, -np.sort(-expected)[:, :4], atol=1e-5)

@@ -55,9 +55,8 @@ LAYOUT = Batch._make([WHOLE, SPLIT, WHOLE, SPLIT, SPLIT, SPLIT])
 
 
 def padded_rows(matrix: sparse.csr_array, n_rows: int, n_entries: int) -> SparseRows:
-    return SparseRows(
-        pad(matrix.data, n_entries), pad(matrix.indices, n_entries), pad(matrix.indptr, n_rows + 1, matrix.nnz)
-    )
+    values, columns = pad(matrix.data, n_entries), pad(matrix.indices, n_entries)
+    return SparseRows(values, columns, pad(matrix.indptr, n_rows + 1, matrix.nnz))
 
 
 def log_shares(counts: Floats) -> Floats:
@@ -153,16 +152,9 @@ class Batcher:
 
         n_sampled = -(-self._capacity("sample", len(sample)) // self.n_devices) * self.n_devices
         pairs, n_pairs = self._blocks("pairs", owners)
-        return sample, Targets(
-            pad(self.log_shares[sample], n_sampled),
-            pad(np.log(inclusion), n_sampled, 1e4),
-            chosen,  # type: ignore[arg-type]
-            pad(owners % self.share, n_pairs, 0, pairs),
-            pad(places, n_pairs, 0, pairs),
-            pad(first, n_pairs, 0, pairs),
-            pad(later, n_pairs, 0, pairs),
-            pad(weights * (cut == lengths), len(chosen)),
-        )
+        sampled = pad(self.log_shares[sample], n_sampled), pad(np.log(inclusion), n_sampled, 1e4)
+        by_pair = (pad(values, n_pairs, 0, pairs) for values in (owners % self.share, places, first, later))
+        return sample, Targets._make([*sampled, chosen, *by_pair, pad(weights * (cut == lengths), len(chosen))])
 
     def _bags(self, stacked: sparse.csr_array, places: Ints, n_bags: int) -> tuple[Ints, SparseRows, SparseRows]:
         """`Batch`'s first three, from bags × the whole table and each bag's place."""
@@ -176,11 +168,9 @@ class Batcher:
         blocks = [bags[start : start + size] for start in range(0, n_bags, size)] if size < n_bags else [bags]
         capacity = self._capacity("entries", max(block.nnz for block in blocks))
         n_rows = self._capacity("rows", len(rows))
-        return (
-            pad(rows, n_rows, len(touched)),
-            SparseRows._make(map(np.concatenate, zip(*(padded_rows(b, size, capacity) for b in blocks), strict=True))),
-            padded_rows(bags.T.tocsr(), n_rows, self._capacity("all entries", bags.nnz)),
-        )
+        split = zip(*(padded_rows(block, size, capacity) for block in blocks), strict=True)
+        transposed = padded_rows(bags.T.tocsr(), n_rows, self._capacity("all entries", bags.nnz))
+        return pad(rows, n_rows, len(touched)), SparseRows._make(map(np.concatenate, split)), transposed
 
     def __call__(self, records: Ints, random: np.random.Generator, *, noisy: bool) -> Batch:
         """A batch of at most `size` records. A noisy one hides words and sources from the encoder, not the decoder."""
@@ -205,9 +195,6 @@ class Batcher:
         words = examples.views.counts[records]
         tokens, n_tokens = self._blocks("tokens", writers := entry_rows(words))
         triples = writers % self.share, words.indices, 1.0 * words.data
-        return Batch(
-            *self._bags(stacked, places, n_parts + n_sampled),
-            Parts(pad(owners % self.share, n_parts, -1, at), pad(examples.sources[parts], n_parts, 0, at)),
-            WordCounts(*(pad(array, n_tokens, 0, tokens) for array in triples)),
-            targets,
-        )
+        sources = Parts(pad(owners % self.share, n_parts, -1, at), pad(examples.sources[parts], n_parts, 0, at))
+        counts = WordCounts(*(pad(array, n_tokens, 0, tokens) for array in triples))
+        return Batch(*self._bags(stacked, places, n_parts + n_sampled), sources, counts, targets)

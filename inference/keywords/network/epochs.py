@@ -125,10 +125,8 @@ class Epochs:
         records, random = records[:_MOST_VALIDATION], np.random.default_rng(self.seed)
         batches = np.array_split(records, -(-len(records) // self.corpus.batch_size))
         measure = partial(steps.measure, self.architecture, shard(state.weights, WHOLE, self.axis))
-        losses = [
-            measure(shard(self.batcher(rows, random, noisy=False), LAYOUT, self.axis), self.axis) for rows in batches
-        ]
-        row = self._row(losses, len(records))
+        shards = (shard(self.batcher(rows, random, noisy=False), LAYOUT, self.axis) for rows in batches)
+        row = self._row([measure(batch, self.axis) for batch in shards], len(records))
         validation = row["keywords"]
         if not self.architecture.theta_only:
             predictor, allowed, scores = self.predictor(state), np.ones(len(self.counts), bool), []

@@ -149,17 +149,15 @@ class Predictor:
         records = np.where(np.diff(inputs.indptr) > 0, bags.records, -1)
         parts = Parts(pad(records, n_parts, -1), pad(bags.sources, n_parts))
         rows = padded_rows(inputs, n_parts, n_parts * TUNING.most_inputs)
-        encoded: Encoded = _encode(
-            self.architecture, self.weights, rows, parts, pad(bags.fields == TITLE, n_parts), size
-        )
+        titles = pad(bags.fields == TITLE, n_parts)
+        encoded: Encoded = _encode(self.architecture, self.weights, rows, parts, titles, size)
         return encoded
 
     def propose(self, encoded: Encoded, allowed: Bools) -> tuple[Floats, Ints]:
         """The logits and the numbers of each record's best first keywords."""
-        n, allowed = min(TUNING.list_length, len(self.counts)), allowed[: min(len(self.counts), _PROPOSABLE)]
-        best, chosen = _propose(
-            self.architecture, self.weights, encoded.vectors, self.keywords, self.shares, allowed, n
-        )
+        n = min(TUNING.list_length, len(self.counts))
+        arrays = self.keywords, self.shares, allowed[: min(len(self.counts), _PROPOSABLE)]
+        best, chosen = _propose(self.architecture, self.weights, encoded.vectors, *arrays, n)
         return np.asarray(best), np.asarray(chosen)
 
     def relate(self, encoded: Encoded, shortlist: Ints, valid: Bools, n_anchors: int) -> tuple[Floats, Floats]:

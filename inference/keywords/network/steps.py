@@ -128,9 +128,8 @@ def _step(
 
     weight = jnp.maximum(rates.topic_weight, 1e-9)
     rows = table.at[batch.rows].get(mode="clip")
-    (dense, sums, to_beta), (losses, statistics) = jax.grad(loss, (0, 1, 2), has_aux=True)(
-        state.weights.dense, batch.bags.times(rows), beta
-    )
+    gradients = jax.grad(loss, (0, 1, 2), has_aux=True)
+    (dense, sums, to_beta), (losses, statistics) = gradients(state.weights.dense, batch.bags.times(rows), beta)
     dense, to_beta, losses = _summed((dense, to_beta, losses), axis)
 
     gradient = batch.transposed.times(gathered(sums, axis))

@@ -22,9 +22,7 @@ def _named(group: str, names: str) -> list[str]:
 NETWORK = _named("network", "log_probability probability logit title_cosine record_cosine")
 NETWORK_PAIR = ["network.cosine", "rnn.next", "rnn.lift"]
 # From `LabelBags.coverage`: the share of a label that is in the text, and in the title.
-COVERAGE = [
-    f"labels.{bag}_in_{field}" for bag in ("stems", "pieces", "qualifier", "grams") for field in ("text", "title")
-]
+COVERAGE = [f"{bag}_in_{at}" for bag in _named("labels", "stems pieces qualifier grams") for at in ("text", "title")]
 LABEL_TRAITS = _named("labels", "letters words qualified")
 
 CANDIDATE = [

@@ -8,7 +8,7 @@ from scipy import sparse
 from crosstopic.inference.keywords.bags import IN_NAMES, IN_TEXT, IN_TITLE, Bags
 from crosstopic.inference.keywords.top_n import top, top_product
 from crosstopic.inference.keywords.tuning import TUNING
-from crosstopic.inference.sparse import compact, indicator, scale_rows, unit_rows, with_values
+from crosstopic.inference.sparse import compact, indicator, row_shares, scale_rows, unit_rows, with_values
 from crosstopic.models.views import Floats
 
 
@@ -26,15 +26,7 @@ def _votes(words: sparse.csr_array, keywords: sparse.csr_array) -> sparse.csr_ar
 
 def _relative(similarities: sparse.csr_array, power: int) -> sparse.csr_array:
     """Weights that sum to 1, and favour the nearest more as the power grows."""
-    weights = with_values(similarities, (4 * similarities.data) ** power)
-    return scale_rows(weights, 1 / (weights.sum(axis=1) + 1e-20))
-
-
-class Recalled(NamedTuple):
-    """Records × keywords scores by name, and records × training records similarities."""
-
-    scores: dict[str, sparse.csr_array]
-    neighbours: sparse.csr_array
+    return row_shares(with_values(similarities, (4 * similarities.data) ** power), 1e-20)
 
 
 class Tallies(NamedTuple):
@@ -95,8 +87,8 @@ class Index(NamedTuple):
             matrix.sort_indices()
         return cls._make([*indexes, np.column_stack(tallies).astype(np.float32)])
 
-    def recall(self, bags: Bags) -> Recalled:
-        """Score keywords by the nearest records, by the keywords' centroids, and by single words' votes."""
+    def recall(self, bags: Bags) -> tuple[dict[str, sparse.csr_array], sparse.csr_array]:
+        """Records × keywords scores by feature, and records × training records similarities."""
         texts = text_vectors(bags, 40)
         titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (IN_TITLE, IN_NAMES))
         in_title = top(titles, 16)
@@ -122,4 +114,4 @@ class Index(NamedTuple):
         votes = self.title_votes[used]
         strongest = indicator(titles)[:, used] @ with_values(votes, votes.data**4)
         scores["profiles.strongest_vote"] = with_values(strongest, strongest.data**0.25)
-        return Recalled(scores, near["text"])
+        return scores, near["text"]

@@ -67,10 +67,8 @@ def init(features: Features, key: Array) -> RerankerState:
 @jax.jit
 def step(state: RerankerState, features: Features, right: Array) -> tuple[RerankerState, Array]:
     def loss(parameters: Any) -> tuple[Array, Array]:
-        first, second = (
-            jnp.sum(optax.sigmoid_binary_cross_entropy(log_odds, right) * features.valid) / len(right)
-            for log_odds in _log_odds(parameters, state.statistics, features)
-        )
+        both = jnp.stack(_log_odds(parameters, state.statistics, features))
+        first, second = (optax.sigmoid_binary_cross_entropy(both, right) * features.valid).sum((1, 2)) / len(right)
         return second + TUNING.first_pass_weight * first, second
 
     gradient, value = jax.grad(loss, has_aux=True)(state.parameters)

@@ -4,18 +4,20 @@ The space is learned from the words that the model then sees, so the posterior i
 is a regression on these measurements instead.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from crosstopic.inference.linalg import principal_axes, unit
 from crosstopic.inference.matching.collection import TRUSTED
-from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.association import Association, compare_associations
-from crosstopic.inference.matching.embedding.joint import Embedding
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Bools, Floats, Ints
+
+if TYPE_CHECKING:  # these need JAX, and a fitted model does not
+    from crosstopic.inference.matching.corpus import Corpus
+    from crosstopic.inference.matching.embedding.joint import Embedding
 
 
 class PartStatistics(NamedTuple):
@@ -61,7 +63,7 @@ class PartStatistics(NamedTuple):
         }
 
 
-def measure(corpus: Corpus, embedding: Embedding | None, clusters: Ints, n_clusters: int) -> PartStatistics:
+def measure(corpus: "Corpus", embedding: "Embedding | None", clusters: Ints, n_clusters: int) -> PartStatistics:
     """What the corpus's sample shows of each part of these clusters of documents."""
     seen, clusters, nothing = corpus.seen, clusters[corpus.sample], np.zeros(len(corpus.sample), np.float32)
     points, support = (embedding.points[corpus.sample], embedding.support) if embedding else (nothing[:, None], nothing)
@@ -69,9 +71,8 @@ def measure(corpus: Corpus, embedding: Embedding | None, clusters: Ints, n_clust
     shape, shared = (seen.n_languages, n_clusters), seen.shared_counts
     members = group_matrix(np.where(clusters < 0, -1, seen.languages * n_clusters + clusters), shape[0] * n_clusters)
     sizes, sums = members.sum(1).reshape(shape).astype(float), (members @ points).reshape(*shape, -1)
-    means = [
-        some / np.maximum(n, 1)[..., None] for some, n in ((sums, sizes), (sums.sum(0) - sums, sizes.sum(0) - sizes))
-    ]
+    sides = (sums, sizes), (sums.sum(0) - sums, sizes.sum(0) - sizes)
+    means = [some / np.maximum(n, 1)[..., None] for some, n in sides]
     axes, centroids = principal_axes(points)[1][:, : TUNING.leading], unit(sums.sum(0))
     trusted = seen.columns(TRUSTED)[seen.first_shared :]
 
@@ -85,9 +86,8 @@ def measure(corpus: Corpus, embedding: Embedding | None, clusters: Ints, n_clust
         documents[words] += own.documents
     found = []
     for language, (words, own) in enumerate(map(association, range(shape[0]))):
-        others = Association(
-            excess[words] - own.excess, documents[words] - own.documents, len(clusters) - own.n_documents
-        )
+        n_others = len(clusters) - own.n_documents
+        others = Association(excess[words] - own.excess, documents[words] - own.documents, n_others)
         evidence, (part, rest) = compare_associations(own, others, trusted[words]), (some[language] for some in means)
         nearness = [unit(some @ centroids.T * (1 - np.eye(n_clusters))) for some in (part, rest)]
         products = ((part @ axes) * (rest @ axes)).sum(1), (nearness[0] * nearness[1]).sum(1)

@@ -48,8 +48,7 @@ def compare_associations(first: Association, second: Association, trusted: Bools
     both = np.flatnonzero((first.documents > 0) & (second.documents > 0))
     trust = word_trust(*(side.documents[both] / max(side.n_documents, 1) for side in (first, second)))
     weights = np.sqrt(np.where(trusted[both], TUNING.trusted_weight, trust))
-    left, right = (
-        side.excess[both] * (weights / (side.documents[both] + ~trusted[both]))[:, None] for side in (first, second)
-    )
+    left = first.excess[both] * (weights / (first.documents[both] + ~trusted[both]))[:, None]
+    right = second.excess[both] * (weights / (second.documents[both] + ~trusted[both]))[:, None]
     product, squares = left.T @ right, np.outer((left**2).sum(0), (right**2).sum(0))
     return Agreement(product, (left**2).T @ right**2, product / np.sqrt(squares + 1e-12))

@@ -50,9 +50,8 @@ def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[tuple[Ints, flo
     Only groups with one parent merge, and the first `n_held` stay apart.
     """
     products, numbers = sums.astype(float) @ sums.T, np.arange(len(sums))
-    barred = (
-        (parents[:, None] != parents) | (numbers[:, None] == numbers) | (np.maximum.outer(numbers, numbers) < n_held)
-    )
+    barred = (parents[:, None] != parents) | np.eye(len(sums), dtype=bool)
+    barred[:n_held, :n_held] = True
 
     def losses(rows: Ints) -> Floats:
         squares = np.maximum(np.diag(products), 0)
@@ -128,9 +127,8 @@ class Graph:
             if np.mean(moved != clusters) < 0.002 or not np.bincount(moved, minlength=count).all():
                 break
             clusters = moved
-        return Partition(
-            clusters, above, self._fit(clusters), self._modularity(clusters) if count > TUNING.few_clusters else 0
-        )
+        modularity = self._modularity(clusters) if count > TUNING.few_clusters else 0
+        return Partition(clusters, above, self._fit(clusters), modularity)
 
     def replicates(self, counts: Sequence[int], parents: Ints | None = None) -> list[list[Partition]]:
         """Count × replicate, best first. With `parents`, the documents' clusters one level up, they are nested."""

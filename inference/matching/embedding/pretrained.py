@@ -44,9 +44,8 @@ def join(subspace: Subspace, seen: Collection, coordinates: Floats) -> Subspace:
     points, size = coordinates @ space.maps[-1], coordinates.shape[1]
 
     if len(judged := np.flatnonzero(sizes >= _LEAST_DOCUMENTS)) > 1:
-        encoded, learned = (
-            [unit(some[languages == language]) for language in judged] for some in (plain @ axes, points)
-        )
+        encoded = [unit(plain[languages == language] @ axes) for language in judged]
+        learned = [unit(points[languages == language]) for language in judged]
         best = agreement(encoded, learned, families[judged]).max(1)
         trust[judged] = np.interp(best, TUNING.encoder_agreement, [0, 1])
         trust[sizes < _LEAST_DOCUMENTS] = trust[judged].mean()

@@ -34,8 +34,8 @@ def _ridge(features: sparse.csr_array, targets: Floats) -> Floats:
     return np.asarray(features.T @ dual.reshape(targets.shape))
 
 
-def _centred(values: Floats, languages: Ints) -> Floats:
-    return np.asarray(values - group_means(values, languages, languages.max() + 1)[languages], np.float32)
+def _centred(values: Floats, groups: Ints) -> Floats:
+    return np.asarray(values - group_means(values, groups, groups.max() + 1)[groups], np.float32)
 
 
 class SelfTrainer:
@@ -59,7 +59,9 @@ class SelfTrainer:
         level = Level(TUNING.kappa * centroids, np.bincount(start.clusters, minlength=n_clusters) + 1.0, start.parents)
         members = softmax(level.scores(self.points[rows]) + BARRED * ~start.allowed[start.rules[rows]], axis=1)
         axes = principal_axes(centroids)[1][:, :n_clusters]
-        targets, folds = _centred(members @ (centroids @ axes), corpus.languages[self.nodes]), rows % FOLDS
+        # Only what tells a parent's clusters apart within one language is learned.
+        groups = start.parents[start.clusters] * corpus.collection.n_languages + corpus.row_languages
+        targets, folds = _centred(members @ (centroids @ axes), groups[rows]), rows % FOLDS
         fitted = on_all_cores(lambda fold: _ridge(self.features[folds != fold], targets[folds != fold]), range(FOLDS))
 
         predicted, mean = np.zeros((len(corpus.rows), axes.shape[1]), np.float32), np.mean(fitted, axis=0)
@@ -67,6 +69,6 @@ class SelfTrainer:
         predicted[rest] = np.vstack(in_chunks(lambda at: weigh(counts[rest[at]], self.weights) @ mean, len(rest)))
         for fold, coefficients in enumerate(fitted):
             predicted[self.nodes[folds == fold]] = self.features[folds == fold] @ coefficients
-        moves = _centred(corpus.by_row(all_rows(predicted[corpus.mine])), corpus.row_languages)
+        moves = _centred(corpus.by_row(all_rows(predicted[corpus.mine])), groups)
         moves /= np.sqrt((moves**2).sum(1).mean()) + 1e-9
         return unit(self.points + self.pull * moves @ axes.T)

@@ -54,11 +54,9 @@ def structure_of(counts: sparse.csr_array, points: Floats, members: Floats) -> S
     apartness = np.log(np.abs(np.diag(products) - 2 * products.mean(0) + products.mean()) + 1e-6)
     richness = np.log1p((roots > 0).sum(1)) - TUNING.heaps * np.log1p(variety @ members)
     traits = [repetition @ average, commonness @ average, apartness, richness]
-    return Structure(
-        np.array([_standard(measure, np.outer(used, used) - np.diag(used)) for measure in nearness]),
-        np.array([_standard(trait, used) for trait in traits]),
-        np.log((sizes + 1) / (sizes + 1).sum()),
-    )
+    pairs, log_shares = np.outer(used, used) - np.diag(used), np.log((sizes + 1) / (sizes + 1).sum())
+    measures = np.array([_standard(measure, pairs) for measure in nearness])
+    return Structure(measures, np.array([_standard(trait, used) for trait in traits]), log_shares)
 
 
 def _gains(first: Floats, second: Floats, plans: Floats) -> Floats:
@@ -88,9 +86,8 @@ def match_structures(rng: np.random.Generator, first: Structure, second: Structu
     """
     size = len(first.log_shares)
     gaps = np.subtract.outer(first.log_shares, second.log_shares) ** 2
-    single = (
-        TUNING.trait_weight * first.traits.T @ second.traits - TUNING.size_weight * np.minimum(gaps, 2) + hints
-    ) / size
+    alike = TUNING.trait_weight * first.traits.T @ second.traits - TUNING.size_weight * np.minimum(gaps, 2)
+    single = (alike + hints) / size
     left, right = first.nearness.astype(float) / max(size * (size - 1), 1), second.nearness.astype(float)
     plans = softmax(3 * rng.standard_normal((_STARTS, size, size)), axis=2)
     for sharpness in np.geomspace(3, 20, 12) * size:

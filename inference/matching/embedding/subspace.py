@@ -22,10 +22,7 @@ from crosstopic.inference.matching.embedding.alignment import Profiles, find_fam
 from crosstopic.inference.matching.embedding.products import Pieces, times
 from crosstopic.inference.matching.embedding.space import Space, centred, mapped
 from crosstopic.inference.matching.tuning import TUNING
-from crosstopic.inference.matching.weighting import (
-    multilingual_weights,
-    weigh,
-)
+from crosstopic.inference.matching.weighting import multilingual_weights, weigh
 from crosstopic.inference.parallel import in_chunks
 from crosstopic.inference.sharding import all_rows
 from crosstopic.inference.sparse import group_matrix
@@ -137,9 +134,8 @@ def learn(rng: np.random.Generator, corpus: Corpus) -> Subspace:
         return np.asarray(weigh(counts[own[at]], weights).T @ points[own[at]].astype(float))
 
     # In float64, so that it hardly matters how the documents are divided among hosts.
-    vectors = np.asarray(
-        scales * all_rows(reduce(np.add, in_chunks(word_sums, len(own), _CHUNK))[None]).sum(0), np.float32
-    )
+    totals = all_rows(reduce(np.add, in_chunks(word_sums, len(own), _CHUNK))[None]).sum(0)
+    vectors = np.asarray(scales * totals, np.float32)
 
     def left_out(at: Ints) -> Floats:
         some = weigh(counts[own[at]], weights)

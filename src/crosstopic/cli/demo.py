@@ -2,20 +2,18 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import crosstopic
 from crosstopic.cli.matching import show_clusters
 from crosstopic.cli.terminal import print_table
-
-if TYPE_CHECKING:
-    from crosstopic import KeywordRecommender
 
 _SAMPLE = Path(__file__).parents[1] / "sample"
 
 
-def _show_keywords(recommender: KeywordRecommender, held_out: Any) -> None:
+def _show_keywords(recommender: crosstopic.KeywordRecommender, held_out: Any) -> None:
     """Explain the suggestions for one held-out record in each language."""
     shown = held_out.drop_duplicates("language")
     suggestions = recommender.suggest(shown, limit=3, language="en", reasons=True)
@@ -38,18 +36,20 @@ def demo(
     """Run both jobs on the embedded sample: 300 model-written records in English, German and Japanese."""
     from threadpoolctl import threadpool_limits
 
-    from crosstopic import ClusterMatcher, KeywordRecommender
     from crosstopic.io.formats import read_table
-    from crosstopic.matching.metrics import match_scores
+    from crosstopic.matching.evaluation import match_scores
     from crosstopic.matching.outputs import check_folder, write_folder
 
     check_folder(output, [])
     records = read_table(_SAMPLE / "records.csv", [("title", "abstract")])
     documents = records[["id", "language"]].assign(text=records["title"] + "\n" + records["abstract"])
-    held_out, recommender = records.iloc[::10], KeywordRecommender(vocabulary=_SAMPLE / "vocabulary.csv", verbose=True)
+    held_out, recommender = (
+        records.iloc[::10],
+        crosstopic.KeywordRecommender(vocabulary=_SAMPLE / "vocabulary.csv", verbose=True),
+    )
     # Side by side. The matcher would otherwise limit BLAS, for the whole process, in the middle of the other's work.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as thread:
-        matching = thread.submit(ClusterMatcher().fit, documents)
+        matching = thread.submit(crosstopic.ClusterMatcher().fit, documents)
         recommender.fit(records.drop(held_out.index))
     write_folder(matcher := matching.result(), output)
     show_clusters(matcher)

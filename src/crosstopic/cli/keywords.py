@@ -1,37 +1,25 @@
 """The commands that recommend keywords."""
 
-import json
-import sys
-from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
+import crosstopic
 from crosstopic.cli import hosts
-from crosstopic.cli.terminal import print_table
+from crosstopic.cli.terminal import print_csv, print_table
 from crosstopic.errors import InputError
 from crosstopic.io.hosts import joined
 from crosstopic.limits import MOST_TOPICS
 
-if TYPE_CHECKING:
-    from crosstopic.keywords.estimator import KeywordRecommender
-
 Model = Annotated[Path, typer.Argument(help="A model from `train`.", metavar="MODEL")]
+Method = Literal["auto", "paper"]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.", metavar="MODEL")]
 
 
-class Method(StrEnum):
-    AUTO = "auto"
-    PAPER = "paper"
-
-
-def _load(path: Path) -> KeywordRecommender:
-    from crosstopic.keywords.estimator import KeywordRecommender
-    from crosstopic.loading import load
-
-    model = load(path)
-    if not isinstance(model, KeywordRecommender):
+def _load(path: Path) -> crosstopic.KeywordRecommender:
+    if not isinstance(model := crosstopic.load(path), crosstopic.KeywordRecommender):
         raise InputError(f"{path} matches clusters and has no keywords. Use `assign`, or give a model from `train`.")
     return model
 
@@ -45,7 +33,7 @@ def train(
         int | None, typer.Option(min=1, max=MOST_TOPICS, help="Default: by the number of records.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
-    method: Annotated[Method, typer.Option(help="paper: the published network, with no evidence.")] = Method.AUTO,
+    method: Annotated[Method, typer.Option(help="paper: the published network, with no evidence.")] = "auto",
     resume: Annotated[bool, typer.Option("--resume", help="Go on from an interrupted run's checkpoints.")] = False,
     learning_rate: Annotated[float, typer.Option(min=0, help="A factor on the network's step sizes.")] = 1.0,
     coordinator: hosts.Coordinator = None,
@@ -56,16 +44,15 @@ def train(
     with joined(coordinator, n_hosts, host_index) as leads:
         from crosstopic.io.checkpoints import clear
         from crosstopic.io.writing import check_output
-        from crosstopic.keywords.estimator import KeywordRecommender
         from crosstopic.progress import log
 
         check_output(output, [*inputs, *filter(None, [vocabulary])])
         checkpoints = output.with_name(f"{output.name}.checkpoints")
-        recommender = KeywordRecommender(
+        recommender = crosstopic.KeywordRecommender(
             vocabulary=vocabulary,
             n_topics=topics,
             min_records=min_records,
-            method=method.value,
+            method=method,
             learning_rate=learning_rate,
             random_state=seed,
             verbose=True,
@@ -96,17 +83,14 @@ def suggest(
     if bool(inputs) == (text is not None):
         raise InputError("Give either files of records or --text.")
     from crosstopic.io.annif import read_keyword_list
-    from crosstopic.io.csv_output import write_csv
     from crosstopic.keywords.records import record_batches
 
     excluded = [*(exclude or []), *(read_keyword_list(exclude_file) if exclude_file else [])]
     recommender = _load(model)
-    for number, records in enumerate(record_batches(inputs) if inputs else [text]):
-        table = recommender.suggest(
-            records, limit, threshold, language=language, exclude=excluded, best_set=best_set, reasons=reasons
-        )
-        lists = {name: table[name].map("; ".join) for name in ("words", "similar_records") if reasons}
-        write_csv(table.assign(**lists), sys.stdout, header=not number)
+    suggest = partial(recommender.suggest, language=language, exclude=excluded, best_set=best_set, reasons=reasons)
+    tables = (suggest(records, limit, threshold) for records in (record_batches(inputs) if inputs else [text]))
+    lists = ("words", "similar_records") if reasons else ()
+    print_csv(table.assign(**{name: table[name].map("; ".join) for name in lists}) for table in tables)
 
 
 def update(
@@ -126,14 +110,10 @@ def update(
     log.info("Wrote %s. Keywords added: %d. Retired: %d.", output, len(after - before), len(before - after))
 
 
-def show_evaluation(recommender: KeywordRecommender, inputs: list[Path], as_json: bool) -> None:
+def show_evaluation(scores: dict[str, Any]) -> None:
     """Print a recommender's scores on records with known keywords."""
     from crosstopic.keywords.evaluation import as_table
 
-    scores = recommender.evaluate(inputs)
-    if as_json:
-        print(json.dumps(scores, indent=2, ensure_ascii=False))
-        return
     names = {"records": "records", "precision@1": "P@1", "precision@5": "P@5", "recall@5": "R@5", "f1@5": "F1@5"}
     names |= {"ndcg@10": "nDCG@10", "perplexity": "perplexity", "coherence": "coherence"}
     table = as_table(scores)[list(names)].astype(object)

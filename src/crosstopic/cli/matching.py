@@ -1,20 +1,15 @@
 """The commands that match clusters."""
 
-import json
-import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
+import crosstopic
 from crosstopic.cli import hosts
-from crosstopic.cli.terminal import print_table
+from crosstopic.cli.terminal import print_csv, print_table
 from crosstopic.errors import InputError
 from crosstopic.io.hosts import joined
-
-if TYPE_CHECKING:
-    from crosstopic.matching.estimator import ClusterMatcher
 
 Model = Annotated[Path, typer.Argument(help="A model from `match`, or its folder.", metavar="MODEL")]
 Inputs = Annotated[list[Path], typer.Argument(help="Tables, or folders of .txt files.", metavar="INPUT...")]
@@ -22,14 +17,8 @@ TextColumn = Annotated[str | None, typer.Option(help="The column of texts. Defau
 LanguageColumn = Annotated[str | None, typer.Option(help="The column of languages. Default: language.", metavar="NAME")]
 IdColumn = Annotated[str | None, typer.Option(help="The column of ids. Default: id.", metavar="NAME")]
 Limit = Annotated[int, typer.Option(min=1, help="So many in each other language.")]
+Method = Literal["auto", "gibbs", "variational", "paper"]
 _INFERRED = "Default: inferred."
-
-
-class Method(StrEnum):
-    AUTO = "auto"
-    GIBBS = "gibbs"
-    VARIATIONAL = "variational"
-    PAPER = "paper"
 
 
 def _count(option: str, value: str | None, words: dict[str, str]) -> int | str:
@@ -40,24 +29,22 @@ def _count(option: str, value: str | None, words: dict[str, str]) -> int | str:
     return int(value)
 
 
-def with_columns(matcher: ClusterMatcher, text: str | None, language: str | None, name: str | None) -> ClusterMatcher:
+def with_columns(
+    matcher: crosstopic.ClusterMatcher, text: str | None, language: str | None, name: str | None
+) -> crosstopic.ClusterMatcher:
     """The matcher, reading the columns that are given. A model goes on reading those that it was fitted with."""
     given = {"text_column": text, "language_column": language, "id_column": name}
     matcher.set_params(**{parameter: column for parameter, column in given.items() if column})
     return matcher
 
 
-def _load(path: Path, text: str | None, language: str | None, name: str | None) -> ClusterMatcher:
-    from crosstopic.loading import load
-    from crosstopic.matching.estimator import ClusterMatcher
-
-    model = load(path)
-    if not isinstance(model, ClusterMatcher):
+def _load(path: Path, text: str | None, language: str | None, name: str | None) -> crosstopic.ClusterMatcher:
+    if not isinstance(model := crosstopic.load(path), crosstopic.ClusterMatcher):
         raise InputError(f"{path} suggests keywords and has no clusters. Use `suggest`, or give a model from `match`.")
     return with_columns(model, text, language, name)
 
 
-def show_clusters(matcher: ClusterMatcher) -> None:
+def show_clusters(matcher: crosstopic.ClusterMatcher) -> None:
     """Print each cluster's words side by side in every language, three languages to a table."""
     from crosstopic.progress import counted
 
@@ -87,11 +74,11 @@ def match(
     topics: Annotated[str | None, typer.Option(help="auto: the fewest that do.", metavar="auto|K")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
     chains: Annotated[int, typer.Option(min=1, help="Gibbs chains.")] = 4,
-    sweeps: Annotated[int | None, typer.Option(min=1, help="Exactly so many. Default: until settled.")] = None,
+    sweeps: Annotated[int | None, typer.Option(min=1, help="Exactly so many. Default: until converged.")] = None,
     alpha: Annotated[float | None, typer.Option(help=f"The prior on a cluster's topics. {_INFERRED}")] = None,
     beta: Annotated[float | None, typer.Option(help=f"The prior on a topic's words. {_INFERRED}")] = None,
     gamma: Annotated[float | None, typer.Option(help=f"The prior on the clusters' sizes. {_INFERRED}")] = None,
-    method: Annotated[Method, typer.Option(help="auto: by corpus and device. paper: Algorithm 1.")] = Method.AUTO,
+    method: Annotated[Method, typer.Option(help="auto: by corpus and device. paper: Algorithm 1.")] = "auto",
     blind: Annotated[bool, typer.Option("--blind", help="Use no string that two languages share.")] = False,
     links: Annotated[
         Path | None, typer.Option(help="Pairs, as language_a, id_a, language_b, id_b.", metavar="FILE")
@@ -113,19 +100,16 @@ def match(
     host_index: hosts.Index = None,
 ) -> None:
     """Cluster documents, and match the clusters across languages."""
-    counts = (
-        _count("--clusters", clusters, {"auto": "steadiest", "dp": "dp"}),
-        _count("--topics", topics, {"auto": "fewest"}),
-    )
+    n_clusters = _count("--clusters", clusters, {"auto": "steadiest", "dp": "dp"})
+    n_topics = _count("--topics", topics, {"auto": "fewest"})
     with joined(coordinator, n_hosts, host_index) as leads:
-        from crosstopic.matching.estimator import ClusterMatcher
         from crosstopic.matching.outputs import CHECKPOINT, check_folder, write_folder
 
         check_folder(output, [*inputs, *filter(None, [links, dictionary])])
-        matcher = ClusterMatcher(
-            counts[0],
-            n_topics=counts[1],
-            method=method.value,
+        matcher = crosstopic.ClusterMatcher(
+            n_clusters,
+            n_topics=n_topics,
+            method=method,
             n_chains=chains,
             n_sweeps=sweeps,
             alpha=alpha,
@@ -155,10 +139,7 @@ def assign(
     id_column: IdColumn = None,
 ) -> None:
     """Give new documents their clusters, as CSV on standard output."""
-    from crosstopic.io.csv_output import write_csv
-
-    for number, table in enumerate(_load(model, text_column, language_column, id_column).assign(inputs)):
-        write_csv(table, sys.stdout, header=not number)
+    print_csv(_load(model, text_column, language_column, id_column).assign(inputs))
 
 
 def nearest(
@@ -170,9 +151,7 @@ def nearest(
     id_column: IdColumn = None,
 ) -> None:
     """Find each document's nearest in the other languages, as CSV on standard output."""
-    from crosstopic.io.csv_output import write_csv
-
-    write_csv(_load(model, text_column, language_column, id_column).nearest(inputs, limit), sys.stdout)
+    print_csv([_load(model, text_column, language_column, id_column).nearest(inputs, limit)])
 
 
 def translate(
@@ -184,18 +163,7 @@ def translate(
     id_column: IdColumn = None,
 ) -> None:
     """List likely translations of the documents' words, as CSV on standard output."""
-    from crosstopic.io.csv_output import write_csv
-
-    write_csv(_load(model, text_column, language_column, id_column).translations(inputs, limit), sys.stdout)
-
-
-def show_evaluation(matcher: ClusterMatcher, inputs: list[Path], label_column: str | None, as_json: bool) -> None:
-    """Print a matcher's scores on documents with known labels."""
-    scores = matcher.evaluate(inputs, label_column=label_column)
-    if as_json:
-        print(json.dumps(scores, indent=2))
-    else:
-        print_table("Clusters against labels", ["score", "value"], scores.items())
+    print_csv([_load(model, text_column, language_column, id_column).translations(inputs, limit)])
 
 
 COMMANDS = (match, assign, nearest, translate)

@@ -1,10 +1,12 @@
 """The commands that take a model of either kind."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import crosstopic
 from crosstopic.cli import keywords, matching
 from crosstopic.cli.terminal import print_table
 from crosstopic.errors import InputError
@@ -22,24 +24,26 @@ def evaluate(
     id_column: matching.IdColumn = None,
 ) -> None:
     """Score a model against known labels or keywords."""
-    from crosstopic.loading import load
-    from crosstopic.matching.estimator import ClusterMatcher
 
-    loaded = load(model)
-    if isinstance(loaded, ClusterMatcher):
-        matcher = matching.with_columns(loaded, text_column, language_column, id_column)
-        matching.show_evaluation(matcher, inputs, label_column, as_json)
+    if isinstance(loaded := crosstopic.load(model), crosstopic.ClusterMatcher):
+        matching.with_columns(loaded, text_column, language_column, id_column)
+        scores = loaded.evaluate(inputs, label_column=label_column)
     elif label_column or text_column or language_column or id_column:
         raise InputError(f"{model} suggests keywords, and its records' columns have fixed names. Leave out the option.")
     else:
-        keywords.show_evaluation(loaded, inputs, as_json)
+        scores = loaded.evaluate(inputs)
+    if as_json:
+        print(json.dumps(scores, indent=2, ensure_ascii=False))
+    elif isinstance(loaded, crosstopic.ClusterMatcher):
+        print_table("Clusters against labels", ["score", "value"], scores.items())
+    else:
+        keywords.show_evaluation(scores)
 
 
 def topics(model: Model, words: Annotated[int, typer.Option(min=1, help="Words for each topic.")] = 10) -> None:
     """Show each topic's words, side by side in every language."""
-    from crosstopic.loading import load
 
-    table = load(model).topics_
+    table = crosstopic.load(model).topics_
     table = table[table["rank"] <= words]
     languages = list(table["language"].unique())
     cells = table.groupby(["topic", "language"])["word"].agg(" ".join)
@@ -53,10 +57,9 @@ def report(
 ) -> None:
     """Write a model's report: one page, which works offline."""
     from crosstopic.io.writing import check_output, staged
-    from crosstopic.loading import load
 
     check_output(output, [model, model / "model.safetensors"])
-    page = load(model).report()
+    page = crosstopic.load(model).report()
     with staged(output.parent) as scratch:
         (scratch / output.name).write_text(page, "utf-8")
 

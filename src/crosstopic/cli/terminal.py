@@ -1,7 +1,9 @@
-"""Tables for people to read, on standard output."""
+"""Tables on standard output: for people to read, and as CSV."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -26,3 +28,11 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[obje
     for row in rows:
         table.add_row(*map(_shown, row))
     console.print(table)
+
+
+def print_csv(tables: Iterable[Any]) -> None:
+    """Data frames one after another, under one header."""
+    from crosstopic.io.csv_output import write_csv
+
+    for number, table in enumerate(tables):
+        write_csv(table, sys.stdout, header=not number)

@@ -20,9 +20,8 @@ def _annif_tsv(path: Path) -> pd.DataFrame:
     """The text, a tab, and URIs separated by spaces."""
     rows = {}
     for number, cells in tabbed_lines(path):
-        swapped = BRACKETED.match(cells[0]) or (
-            cells[0] and all(map(is_uri, cells[0].split())) and cells[-1] and ":" not in cells[-1]
-        )
+        uris_first = cells[0] and all(map(is_uri, cells[0].split()))
+        swapped = BRACKETED.match(cells[0]) or (uris_first and cells[-1] and ":" not in cells[-1])
         faults = {"no tab": len(cells) < 2, "several tabs": any(cells[2:]), "a URI first": swapped}
         if fault := next(filter(faults.get, faults), None):
             raise InputError(

@@ -22,9 +22,7 @@ def cell_items(cell: Any) -> list[str]:
             cell = [_unescape(single or double) for single, double in re.findall(_QUOTED, cell)]
         else:
             cell = re.split("[;；]", cell)
-    items = (
-        item.get("uri") or item.get("label") or item.get("name") if isinstance(item, dict) else item for item in cell
-    )
+    items = (one.get("uri") or one.get("label") or one.get("name") if isinstance(one, dict) else one for one in cell)
     return [text for item in items if (text := " ".join(str(cell_text(item)).split()))]
 
 

@@ -106,6 +106,5 @@ def source_rows(
             data, columns = {"text": data}, DocumentColumns()
     frame = as_frame(data, source)
     slices = (frame.iloc[start : start + BATCH] for start in range(0, max(len(frame), 1), BATCH))
-    yield from _renamed(
-        (tidy(part, source, columns.required) for part in slices), source, language, columns, bool(known)
-    )
+    tables = (tidy(part, source, columns.required) for part in slices)
+    yield from _renamed(tables, source, language, columns, bool(known))

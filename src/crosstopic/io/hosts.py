@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from crosstopic.errors import InputError
 
@@ -45,9 +46,8 @@ def joined(coordinator: str | None, n_hosts: int | None, index: int | None) -> I
     jax.config.update("jax_enable_compilation_cache", False)
     jax.config.update("jax_enable_preemption_service", False)  # it would catch SIGTERM, and the host would run on
     try:
-        jax.distributed.initialize(
-            coordinator, n_hosts, index, coordinator_bind_address=coordinator, heartbeat_timeout_seconds=HEARTBEAT
-        )
+        options: dict[str, Any] = {"coordinator_bind_address": coordinator, "heartbeat_timeout_seconds": HEARTBEAT}
+        jax.distributed.initialize(coordinator, n_hosts, index, **options)
     except ValueError as error:
         raise InputError(f"{error} Outside Slurm and MPI, give --hosts and --host-index.") from error
     _bind_collectives(coordinator)
@@ -56,7 +56,5 @@ def joined(coordinator: str | None, n_hosts: int | None, index: int | None) -> I
     except (InputError, OSError, ValueError, jax.errors.JaxRuntimeError) as error:
         own = isinstance(error, InputError | OSError)
         lost = "Another host has stopped. Run the same commands again, with --resume for `train`, to go on."
-        print(
-            f"Error: {error}" if own else f"Error: {lost} ({str(error).splitlines()[0]})", file=sys.stderr, flush=True
-        )
+        print("Error:", error if own else f"{lost} ({str(error).splitlines()[0]})", file=sys.stderr, flush=True)
         os._exit(2 if own else 1)  # an orderly exit would wait for the other hosts, which are waiting for this one

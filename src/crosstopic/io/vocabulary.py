@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import dropwhile
@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from scipy import sparse
 
 from crosstopic.errors import InputError
+from crosstopic.inference.sparse import compact
 from crosstopic.io.delimited import tabbed_lines
 from crosstopic.io.files import file_format, open_bytes, read_text
 from crosstopic.io.formats import read_table
@@ -22,6 +24,7 @@ from crosstopic.limits import LARGEST_FILE, check_keywords
 from crosstopic.progress import log
 from crosstopic.text.languages import UNDETERMINED, language_key, without_variety
 from crosstopic.text.uris import BRACKETED, is_uri
+from crosstopic.text.words import column_matrix
 
 _REQUIRED = [("uri", "label*")]
 _RDF = {".ttl": "turtle", ".n3": "n3", ".nt": "nt", ".rdf": "xml", ".xml": "xml", ".owl": "xml", ".skos": "xml"}
@@ -79,6 +82,10 @@ class Vocabulary:
                 if name == wanted or name.startswith(wanted + "-"):
                     return text
         return labels[0][1] if labels else self.keywords[number]
+
+    def matrix(self, keywords: Sequence[Sequence[str]]) -> sparse.csr_array:
+        """Records × keywords, from each record's different keywords. Those that the vocabulary lacks are left out."""
+        return compact(column_matrix(keywords, self.numbers).sorted_indices())
 
     def with_keywords(self, keywords: Iterable[str]) -> Vocabulary:
         """These keywords in this order, with what is known of each, and then the vocabulary's others."""
@@ -147,17 +154,13 @@ def _from_skos(path: Path, syntax: str) -> Vocabulary:
     def labels(concept: Any, kind: Any) -> list[Label]:
         return sorted((getattr(text, "language", "") or "", str(text)) for text in graph.objects(concept, kind))
 
+    def row(concept: Any) -> tuple[str, list[Label], str]:
+        notation = min(map(str, graph.objects(concept, SKOS.notation)), default="")
+        return str(concept), labels(concept, SKOS.prefLabel) + labels(concept, SKOS.altLabel), notation
+
     deprecated = {str(concept) for concept, flag in graph.subject_objects(OWL.deprecated) if str(flag) in ("true", "1")}
     concepts = set(graph.subjects(RDF.type, SKOS.Concept)) or set(graph.subjects(SKOS.prefLabel))
-    rows = (
-        (
-            str(concept),
-            labels(concept, SKOS.prefLabel) + labels(concept, SKOS.altLabel),
-            min(map(str, graph.objects(concept, SKOS.notation)), default=""),
-        )
-        for concept in sorted(concepts, key=str)
-        if str(concept) not in deprecated
-    )
+    rows = (row(concept) for concept in sorted(concepts, key=str) if str(concept) not in deprecated)
     return _collect(rows, deprecated)
 
 

@@ -14,7 +14,7 @@ from crosstopic.inference.keywords.reranking.label_bags import LabelBags
 from crosstopic.inference.keywords.top_n import trimmed
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sharding import all_rows, all_values
-from crosstopic.inference.sparse import compact, group_matrix, indicator, scale_rows, unit_rows, with_values
+from crosstopic.inference.sparse import compact, group_matrix, indicator, row_shares, scale_rows, unit_rows, with_values
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.lexicon import Lexicon, WordFrequencies
@@ -74,17 +74,15 @@ class Analyser:
         cls,
         parts: pd.DataFrame,
         passages: list[LanguageTexts],
-        word_frequencies: list[WordFrequencies],
+        usages: list[WordFrequencies],
         vocabulary: Vocabulary,
         tokeniser: Tokeniser | None,
     ) -> tuple[Analyser, Bags]:
         """The analyser for all hosts' words, and the bags of this host's records, without character n-grams."""
-        sizes = {
-            Source(field, usage.language): n for usage in word_frequencies for field, n in enumerate(usage.sizes) if n
-        }
+        sizes = {Source(field, some.language): n for some in usages for field, n in enumerate(some.sizes) if n}
         sources = sorted(sizes, key=lambda source: (-sizes[source], source))
         analyser = cls(Lexicon([], np.zeros(0)), vocabulary, sources, np.zeros(0), bool(tokeniser), tokeniser)
-        analyser.lexicon = Lexicon.fit(word_frequencies, analyser.labels.passages)
+        analyser.lexicon = Lexicon.fit(usages, analyser.labels.passages)
         found = analyser.labels.find(passages)
         counts = analyser._counts(passages, found, len(vocabulary.keywords))
         records = parts["record"].to_numpy()
@@ -92,7 +90,7 @@ class Analyser:
         own = np.bincount((group_matrix(records, n_records) @ counts).indices, minlength=counts.shape[1])
         frequencies = all_rows(own[None]).sum(0)
         analyser.weights = np.log((sum(all_values(int(n_records))) + 2) / (frequencies + 1)).astype(np.float32)
-        analyser.weights[analyser.lexicon.stop_columns(word_frequencies)] = 0
+        analyser.weights[analyser.lexicon.stop_columns(usages)] = 0
         grams = sparse.csr_array((len(parts), GRAM_BUCKETS), dtype=np.float32)
         return analyser, analyser._bags(parts, n_records, counts, found, grams)
 
@@ -122,19 +120,10 @@ class Analyser:
         pairs = list(zip(parts["field"], parts["language"], strict=True))
         sources = {pair: self._source(*pair) for pair in set(pairs)}
         languages = {name: place for place, name in enumerate(self.languages)}
-        own, borrowed, earliness = found
-        return Bags(
-            self.weigh(counts),
-            own,
-            borrowed,
-            earliness,
-            grams,
-            records=parts["record"].to_numpy(int),
-            fields=parts["field"].to_numpy(int),
-            languages=np.array([languages.get(language, -1) for _, language in pairs], int),
-            sources=np.array([sources[pair] for pair in pairs], int),
-            n_records=int(n),
-        )
+        records, fields = parts["record"].to_numpy(int), parts["field"].to_numpy(int)
+        spoken = np.array([languages.get(language, -1) for _, language in pairs], int)
+        numbers, (own, borrowed, earliness) = np.array([sources[pair] for pair in pairs], int), found
+        return Bags(self.weigh(counts), own, borrowed, earliness, grams, records, fields, spoken, numbers, int(n))
 
     def analyse(self, parts: pd.DataFrame, n_records: int) -> tuple[Bags, list[LanguageTexts]]:
         passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), self.tokeniser)
@@ -175,11 +164,6 @@ class Analyser:
         rarity = np.log((grams.shape[0] + 2) / (np.bincount(grams.indices, minlength=GRAM_BUCKETS) + 1))
         grams = with_values(grams, rarity[grams.indices])
         lengths = np.array([len(text) for text in labels.texts], np.int64)
-        return LabelBags.build(
-            labels.starts,
-            shares(labels.passages, split=False),
-            shares(labels.passages, split=True),
-            shares(labels.qualifier_passages, split=False),
-            scale_rows(grams, 1 / (grams.sum(axis=1) + 1e-6)),
-            lengths,
-        )
+        stems, pieces = shares(labels.passages, split=False), shares(labels.passages, split=True)
+        qualifiers, grams = shares(labels.qualifier_passages, split=False), row_shares(grams, 1e-6)
+        return LabelBags.build(labels.starts, stems, pieces, qualifiers, grams, lengths)

@@ -111,10 +111,8 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     def keywords_(self) -> pd.DataFrame:
         model = self._model
         counts = np.pad(model.predictor.counts.astype(int), (0, len(model.allowed) - len(model.predictor.counts)))
-        table = pd.DataFrame(
-            {"keyword": model.vocabulary.keywords, "notation": model.vocabulary.notations, "records": counts}
-        )
-        return table[model.allowed].reset_index(drop=True)
+        columns = {"keyword": model.vocabulary.keywords, "notation": model.vocabulary.notations, "records": counts}
+        return pd.DataFrame(columns)[model.allowed].reset_index(drop=True)
 
     @property
     def history_(self) -> pd.DataFrame:
@@ -166,9 +164,7 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         """Records × topics: θ, in one space for all languages. A record with no known word has the prior's."""
         model = self._model
         blocks = model.blocks(self._read(as_records(records)))
-        thetas = [
-            np.asarray(encoded.theta)[: len(rows)] for block in blocks for rows, _, encoded in model.chunks(block)
-        ]
+        thetas = [np.asarray(found.theta)[: len(rows)] for block in blocks for rows, _, found in model.chunks(block)]
         return np.concatenate([np.zeros((0, model.predictor.architecture.n_topics), np.float32), *thetas])
 
     def fit_transform(self, records: Any, y: Iterable[Any] | None = None, **options: Any) -> Floats:
@@ -224,9 +220,7 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     def from_saved(cls, saved: Saved) -> Self:
         """The recommender in a model file."""
         parameters, model = saved.details["parameters"], saving.from_arrays(saved.details, saved.arrays)
-        vocabulary = (
-            model.vocabulary if any(model.vocabulary.labels) else None
-        )  # so that a clone trains with the labels
+        vocabulary = model.vocabulary if any(model.vocabulary.labels) else None  # for a clone to train with
         recommender = cls(**parameters | {"evidence": tuple(parameters["evidence"]), "vocabulary": vocabulary})
         recommender.model_ = model
         return recommender

@@ -10,7 +10,6 @@ from crosstopic.errors import InputError
 from crosstopic.inference.keywords.metrics import coherence, ranking_scores, relevant_words
 from crosstopic.inference.sparse import lookup
 from crosstopic.keywords.model import RecommenderModel
-from crosstopic.keywords.preparing import keyword_matrix
 from crosstopic.keywords.records import Records
 from crosstopic.models.views import Bools, Floats, Ints
 from crosstopic.progress import counted, log
@@ -59,7 +58,7 @@ def evaluate(model: RecommenderModel, records: Records) -> dict[str, Any]:
     if not len(records):
         raise InputError("No record has keywords, so there is nothing to score against. Fill the `keywords` column.")
     names = [list(dict.fromkeys(map(model.vocabulary.resolve, names))) for names in records.keywords]
-    known, n_right = keyword_matrix(names, model.vocabulary), np.array([len(row) for row in names])
+    known, n_right = model.vocabulary.matrix(names), np.array([len(row) for row in names])
     frequent = np.pad(model.predictor.counts > FREQUENT, (0, known.shape[1] - len(model.predictor.counts)))
 
     chunks, views = [], []

@@ -1,5 +1,6 @@
 """How a model does on records that its network and its indexes have not seen, kept for the report."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,35 +30,19 @@ def assess(model: RecommenderModel, records: Records, known: sparse.csr_array) -
             right = lookup(known, block.start + ranking.rows[:, None], ranking.keywords[:, :_LIMIT]) > 0
             hits.append(right.ravel())
             for row, record in enumerate(ranking.rows[: _EXAMPLES - len(examples)]):
-                language, keywords = languages[record].partition("+")[0], ranking.keywords[row, :_SHOWN]
+                language, own = languages[record].partition("+")[0], known[[block.start + record]].indices
+                label = partial(model.vocabulary.label, language=language)
+                keywords = ranking.keywords[row, :_SHOWN][ranking.scores[row, :_SHOWN] > 0]
                 suggestions = [
-                    {"label": model.vocabulary.label(keyword, language), "score": score, "right": hit}
+                    {"label": label(keyword), "score": float(ranking.scores[row, at]), "right": bool(right[row, at])}
                     | dict(zip(COLUMNS, why, strict=True))
-                    for keyword, score, hit, why in zip(
-                        keywords.tolist(),
-                        ranking.scores[row].tolist(),
-                        right[row].tolist(),
-                        reasons(ranking, row, keywords),
-                        strict=False,
-                    )
-                    if score > 0
+                    for at, (keyword, why) in enumerate(zip(keywords, reasons(ranking, row, keywords), strict=True))
                 ]
-                labels = [
-                    model.vocabulary.label(keyword, language) for keyword in known[[block.start + record]].indices
-                ]
-                examples.append(
-                    {"text": texts[record][:240], "language": language, "known": labels, "suggestions": suggestions}
-                )
+                shown = {"text": texts[record][:240], "language": language, "known": list(map(label, own))}
+                examples.append(shown | {"suggestions": suggestions})
     kept = np.concatenate(scores) >= _THRESHOLDS[:, None]
     found, given = kept @ np.concatenate(hits).astype(float), kept.sum(1)
-    curve = {
-        "threshold": _THRESHOLDS,
-        "precision": found / np.maximum(given, 1),
-        "recall": found / known.nnz,
-        "f1": 2 * found / (given + known.nnz),
-    }
-    return {
-        "records": len(records),
-        "curve": {name: v[given > 0].round(4).tolist() for name, v in curve.items()},
-        "examples": examples,
-    }
+    curve = {"threshold": _THRESHOLDS, "precision": found / np.maximum(given, 1), "recall": found / known.nnz}
+    curve["f1"] = 2 * found / (given + known.nnz)
+    rounded = {name: values[given > 0].round(4).tolist() for name, values in curve.items()}
+    return {"records": len(records), "curve": rounded, "examples": examples}

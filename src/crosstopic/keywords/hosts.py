@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from itertools import chain, count
+from typing import Any
 
 import jax
 import numpy as np
@@ -60,24 +61,20 @@ def all_word_frequencies(own: list[WordFrequencies]) -> list[WordFrequencies]:
     if jax.process_count() == 1:
         return own
     sent = [(*usage[:3], usage.texts.tolist(), usage.sizes.tolist()) for usage in own]
-    received, word_frequencies = _joined(sent), []
+    received, summed = _joined(sent), []
     for language in sorted({usage[0] for usage in received}):
         _, words, stems, texts, sizes = zip(*(usage for usage in received if usage[0] == language), strict=True)
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         columns = np.fromiter(map(numbers.__getitem__, chain(*words)), int)
         totals = np.array([np.bincount(columns, field, len(numbers)) for field in np.hstack(texts)], np.int64)
         stemmed = dict(zip(chain(*words), chain(*stems), strict=True))
-        word_frequencies.append(
-            WordFrequencies(language, list(stemmed), list(stemmed.values()), totals, np.sum(sizes, 0))
-        )
-    return word_frequencies
+        summed.append(WordFrequencies(language, list(stemmed), list(stemmed.values()), totals, np.sum(sizes, 0)))
+    return summed
 
 
 def all_bags(own: Bags) -> Bags:
     """Every host's bags, in order of host."""
-    matrices = {
-        name: all_sparse_rows(getattr(own, name)) for name in ("words", "found", "borrowed", "earliness", "grams")
-    }
-    arrays = {name: all_rows(getattr(own, name)) for name in ("fields", "languages", "sources")}
-    records = all_rows(own.records + _before(own.n_records))
-    return Bags(**matrices, **arrays, records=records, n_records=sum(all_values(own.n_records)))
+    matrices = map(all_sparse_rows, (own.words, own.found, own.borrowed, own.earliness, own.grams))
+    arrays = map(all_rows, (own.records + _before(own.n_records), own.fields, own.languages, own.sources))
+    parts: list[Any] = [*matrices, *arrays, sum(all_values(own.n_records))]
+    return Bags(*parts)

@@ -49,9 +49,8 @@ class Labels:
         self._phrases: dict[str, _Phrases] = {}
 
     def _read(self, texts: list[str]) -> list[LanguageTexts]:
-        return tokenise_by_language(
-            texts, [self.default_language if name == UNDETERMINED else name for name in self.languages], self.tokeniser
-        )
+        languages = [self.default_language if name == UNDETERMINED else name for name in self.languages]
+        return tokenise_by_language(texts, languages, self.tokeniser)
 
     @cached_property
     def passages(self) -> list[LanguageTexts]:
@@ -73,11 +72,8 @@ class Labels:
             nodes[longer] = n_nodes + places
             levels.append(keys)
             n_nodes += len(keys)
-        native = {
-            name: name == UNDETERMINED or primary_language(name) == primary_language(language)
-            for name in set(self.languages)
-        }
-        is_own = np.array([native[name] for name in self.languages], bool)
+        native = {name for name in set(self.languages) if primary_language(name) == primary_language(language)}
+        is_own = np.array([name in native or name == UNDETERMINED for name in self.languages], bool)
         to_keywords = group_matrix(self.keywords, self.n_keywords).T
         own, other = (compact(group_matrix(nodes, n_nodes, kept) @ to_keywords > 0) for kept in (is_own, ~is_own))
         return _Phrases(numbers, levels, own, compact(other > own))

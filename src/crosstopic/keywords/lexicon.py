@@ -86,10 +86,8 @@ class Lexicon:
 
     def split(self, passage: LanguageTexts) -> sparse.csr_array:
         """The passage's words × columns, each word as its pieces, if it has any."""
-        splittable = passage.language != AUTHORS
-        pieces = [
-            self.pieces(stem) if splittable and len(stem) > 5 and stem.isalpha() else () for stem in passage.stems
-        ]
+        words = passage.language != AUTHORS
+        pieces = [self.pieces(stem) if words and len(stem) > 5 and stem.isalpha() else () for stem in passage.stems]
         return compact(column_matrix(pieces, self.columns))
 
     def counts(self, passages: Sequence[LanguageTexts]) -> sparse.csr_array:

@@ -93,9 +93,8 @@ class RecommenderModel:
     @cached_property
     def _generator(self) -> CandidateGenerator:
         assert self.reranker
-        return CandidateGenerator(
-            self.predictor, self.reranker.index, self.analyser.label_bags, self.allowed, self.reranker.groups
-        )
+        index, groups = self.reranker.index, self.reranker.groups
+        return CandidateGenerator(self.predictor, index, self.analyser.label_bags, self.allowed, groups)
 
     @cached_property
     def _typical(self) -> dict[str, frozenset[str]]:

@@ -11,7 +11,7 @@ from crosstopic.report.pages import Chart, chart, render
 _CURVES = {
     "Keyword loss": ("network", "training", "loss"),
     "Negative log likelihood of words": ("network", "training_words", "validation_words"),
-    "The scorer's log loss": ("scorer", "training", "loss"),
+    "The reranker's log loss": ("scorer", "training", "loss"),
 }
 
 
@@ -21,10 +21,7 @@ def _learning(history: pd.DataFrame) -> list[Chart]:
     for title, (stage, *columns) in _CURVES.items():
         if (named := history["stage"][history["stage"].str.startswith(stage)]).size:
             rows = history[history["stage"] == named.iloc[0]].reindex(columns=["epoch", *columns])
-            lines = {
-                name: (rows["epoch"], rows[column])
-                for name, column in zip(("training", "held out"), columns, strict=True)
-            }
+            lines = {"training": (rows["epoch"], rows[columns[0]]), "held out": (rows["epoch"], rows[columns[1]])}
             charts += [chart(title, "epoch", lines, legend=True)] if rows[columns].notna().any(axis=None) else []
     return charts
 
@@ -32,10 +29,7 @@ def _learning(history: pd.DataFrame) -> list[Chart]:
 def _topics(model: RecommenderModel) -> list[dict[str, tuple[str, list[str]]]]:
     """For each topic and source, the source's language and the topic's words."""
     labels = [model.vocabulary.label(keyword, model.analyser.languages[0]) for keyword in model.topic_words.keywords]
-    names = [
-        (f"{FIELDS[field]} {language}" if FIELDS[field] != "authors" else "authors", language)
-        for field, language in model.analyser.sources
-    ]
+    names = [(f"{FIELDS[field]} {name}".removeprefix("authors "), name) for field, name in model.analyser.sources]
     blocks = np.split(model.predictor.beta, np.cumsum(model.topic_words.sizes)[:-1])
     views = zip([*names, ("keywords", "")], [*model.topic_words.spellings, labels], blocks, strict=True)
     best = {name: (words, relevant_words(block, 8)) for name, words, block in views if words}
@@ -51,15 +45,9 @@ def keyword_page(model: RecommenderModel) -> str:
     if len(curve):
         best = curve.loc[curve["f1"].idxmax()]
         lines = {name: (curve["threshold"], curve[name]) for name in ("precision", "recall", "f1")}
-        charts = [
-            chart(
-                "Precision against recall",
-                "recall",
-                {"": (curve["recall"], curve["precision"])},
-                mark=(best["recall"], best["precision"]),
-            ),
-            chart("By threshold", "threshold", lines, legend=True, mark=(best["threshold"], best["f1"])),
-        ]
+        trade_off, marked = {"": (curve["recall"], curve["precision"])}, (best["recall"], best["precision"])
+        charts.append(chart("Precision against recall", "recall", trade_off, mark=marked))
+        charts.append(chart("By threshold", "threshold", lines, legend=True, mark=(best["threshold"], best["f1"])))
     return render(
         "keywords.html",
         n_keywords=int(model.allowed.sum()),

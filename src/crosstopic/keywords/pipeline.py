@@ -56,15 +56,12 @@ def fit(
         run = _train_network(stages, "network" + f"-{fold + 1}" * (n_folds > 1), epochs, held, report)
         if not settings.paper:
             index = Index.build(corpus.bags.rows(fitted), corpus.keywords[fitted], n_languages)
-            generator = CandidateGenerator(
-                epochs.predictor(run.state), index, analyser.label_bags, allowed, settings.groups
-            )
+            predictor, progress = epochs.predictor(run.state), partial(report, "Finding candidates")
+            generator = CandidateGenerator(predictor, index, analyser.label_bags, allowed, settings.groups)
             bags = analyser.analyse(hosts.with_texts(records.rows(held)).parts, len(held))[0]
-            found = held_out_examples(
-                generator, bags, corpus.keywords[held], random, partial(report, "Finding candidates")
-            )
+            found = held_out_examples(generator, bags, corpus.keywords[held], random, progress)
             examples += [(features, right, held[rows]) for features, right, rows in found]
-            del generator
+            del generator, predictor
 
     # 3. The reranker.
     reranker = None
@@ -75,18 +72,16 @@ def fit(
 
     # 4. Scores for the report, on records that the network and the indexes have not seen.
     listed, ids = np.array([name in given.numbers for name in vocabulary.keywords]), [records.ids[at] for at in fitted]
-    predictor, tested = epochs.predictor(run.state), held[: held_out.MOST_RECORDS]
-    model = RecommenderModel(
-        analyser, predictor, reranker, topic_words, allowed, listed, ids, stages.history, {}, records.width
-    )
+    tested = held[: held_out.MOST_RECORDS]
+    fitted_parts = analyser, epochs.predictor(run.state), reranker, topic_words
+    model = RecommenderModel(*fitted_parts, allowed, listed, ids, stages.history, {}, records.width)
     assessment = held_out.assess(model, hosts.with_texts(records.rows(tested)), corpus.keywords[tested])
 
     # 5. The indexes and the network take in the held-out records.
     reranker = reranker and replace(reranker, index=Index.build(corpus.bags, corpus.keywords, n_languages))
     network = run.state if run.outcome == "diverged" else final.catch_up(run.state, held, run.best_epoch, report)
-    return replace(
-        model, predictor=final.predictor(network), reranker=reranker, record_ids=records.ids, held_out=assessment
-    )
+    predictor = final.predictor(network)
+    return replace(model, predictor=predictor, reranker=reranker, record_ids=records.ids, held_out=assessment)
 
 
 def _train_network(stages: Stages, stage: str, epochs: Epochs, held: Ints, report: Report) -> Run:
@@ -111,7 +106,5 @@ def _train_reranker(stages: Stages, examples: list[Example], seed: int, report: 
         return training.train_epoch(state, features, right, np.random.default_rng([seed, epoch]).permutation(fitted))
 
     validate = partial(training.validate, features=features, right=right, records=np.flatnonzero(checking))
-    state: training.RerankerState = stages.run(
-        RERANKER, training.init(features, jax.random.key(seed)), train, validate, patience
-    ).state
-    return state
+    start = training.init(features, jax.random.key(seed))
+    return training.RerankerState._make(stages.run(RERANKER, start, train, validate, patience).state)

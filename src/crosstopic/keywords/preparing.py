@@ -10,7 +10,7 @@ from scipy import sparse
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.network.epochs import TrainingSet
 from crosstopic.inference.sharding import all_sparse_rows
-from crosstopic.inference.sparse import compact, starts_of
+from crosstopic.inference.sparse import compact
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords import hosts
 from crosstopic.keywords.analyser import Analyser
@@ -53,10 +53,8 @@ def select(records: Records, given: Vocabulary, min_records: int) -> tuple[Recor
         log.warning("The vocabulary lacks %d of the keywords, which are kept without a label: %s", len(lacking), names)
     if retired := counts.keys() & deprecated:
         log.warning("%d of the keywords are deprecated in the vocabulary, and are left out.", len(retired))
-    kept = sorted(
-        (name for name, n in counts.items() if n >= min_records and name not in deprecated),
-        key=lambda name: (-counts[name], name),
-    )
+    kept = [name for name, n in counts.items() if n >= min_records and name not in deprecated]
+    kept.sort(key=lambda name: (-counts[name], name))
     vocabulary = given.with_keywords(kept)
     check_keywords(vocabulary.keywords, "The input")
     known = [[name for name in names if vocabulary.numbers.get(name, len(kept)) < len(kept)] for names in known]
@@ -74,26 +72,15 @@ def select(records: Records, given: Vocabulary, min_records: int) -> tuple[Recor
     return replace(records, keywords=known).rows(usable), vocabulary, allowed
 
 
-def keyword_matrix(keywords: list[list[str]], vocabulary: Vocabulary) -> sparse.csr_array:
-    """Records × keywords, without those that the vocabulary lacks."""
-    rows = [sorted({vocabulary.numbers[name] for name in names if name in vocabulary.numbers}) for names in keywords]
-    columns, starts = (
-        np.array([number for row in rows for number in row], int),
-        starts_of(np.fromiter(map(len, rows), int)),
-    )
-    return compact(sparse.csr_array((np.ones(len(columns)), columns, starts), (len(rows), len(vocabulary.keywords))))
-
-
 def prepare(
     records: Records, vocabulary: Vocabulary, settings: RecommenderSettings
 ) -> tuple[Analyser, TopicWords, TrainingSet]:
     """What turns records into words, the words that topics are made of, and all hosts' records as arrays."""
     mine = hosts.own_records(records)
-    parts, keywords = records.rows(mine).parts, keyword_matrix(records.keywords, vocabulary)
+    parts, keywords = records.rows(mine).parts, vocabulary.matrix(records.keywords)
     passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), settings.tokeniser)
-    word_frequencies = hosts.all_word_frequencies(
-        [WordFrequencies.of(passage, parts["field"].to_numpy()) for passage in passages]
-    )
+    fields = parts["field"].to_numpy()
+    word_frequencies = hosts.all_word_frequencies([WordFrequencies.of(passage, fields) for passage in passages])
     analyser, bags = Analyser.fit(parts, passages, word_frequencies, vocabulary, settings.tokeniser)
     topic_words = TopicWords.fit(analyser, word_frequencies, keywords)
     views = topic_words.views(analyser, bags, passages, keywords[mine])

@@ -127,9 +127,8 @@ def _parts(row: dict[str, Any]) -> Iterator[tuple[int, str, str]]:
             if ("title", language) not in texts and (head := _HEAD.match(text)):
                 texts["title", language], text = head[0], text[head.end() :]
             texts["abstract", language] = f"{texts.get(('abstract', language), '')}\n{text}".strip()
-    yield from sorted(
-        (FIELDS.index(field), name, text) for (field, name), text in texts.items() if text and field != "text"
-    )
+    filled = {source: text for source, text in texts.items() if text and source[0] != "text"}
+    yield from sorted((FIELDS.index(field), language, text) for (field, language), text in filled.items())
 
 
 def _spelled_out(counts: sparse.csr_array) -> pd.DataFrame:

@@ -27,10 +27,8 @@ def _tree(name: str, tree: Any) -> Arrays:
     return {f"{name}.{path}": np.asarray(leaf) for path, leaf in flatten_dict(tree, sep=".").items()}
 
 
-def _read_tree(read: Reader, name: str, shapes: Any) -> Any:
-    leaves = {
-        at: read(f"{name}.{at}", *leaf.shape, dtype=np.float32) for at, leaf in flatten_dict(shapes, sep=".").items()
-    }
+def _read_tree(read: Reader, name: str, like: Any) -> Any:
+    leaves = {at: read(f"{name}.{at}", *leaf.shape) for at, leaf in flatten_dict(like, sep=".").items()}
     return jax.device_put(unflatten_dict(leaves, sep="."))
 
 
@@ -88,12 +86,8 @@ def _reranker(read: Reader, analyser: Analyser, n_records: int, groups: list[str
     index = Index._make([*indexes, read("memory.tallies", n_keywords, len(Tallies._fields))])
     require(set(groups) <= set(GROUPS), "evidence")
     _, parameters, statistics = training.abstract_state()
-    return FittedReranker(
-        index,
-        _read_tree(read, "scorer.parameters", parameters),
-        _read_tree(read, "scorer.statistics", statistics),
-        groups,
-    )
+    parameters = _read_tree(read, "scorer.parameters", parameters)
+    return FittedReranker(index, parameters, _read_tree(read, "scorer.statistics", statistics), groups)
 
 
 def from_arrays(details: dict[str, Any], arrays: Arrays) -> RecommenderModel:
@@ -101,17 +95,13 @@ def from_arrays(details: dict[str, Any], arrays: Arrays) -> RecommenderModel:
     read, words, keywords = Reader(arrays), details["words"], details["keywords"]
     labels = [[(language, text) for language, text in labels] for labels in details["labels"]]
     require(len(labels) == len(details["notations"]) == len(keywords), "labels")
-    n_words, n_counted, n_embedded = (
-        len(arrays[name]) for name in ("word_weights", "keyword_counts", "embedded_words")
-    )
+    weights, counts = read("word_weights", None), read("keyword_counts", None)
+    n_words, n_counted = len(weights), len(counts)
     require(0 < n_counted <= n_words - len(words) <= len(keywords), "keywords")
-    analyser = Analyser(
-        Lexicon(words, read("word_frequencies", len(words))),
-        Vocabulary(keywords, labels, details["notations"]),
-        [Source(FIELDS.index(field), language) for field, language in details["sources"]],
-        read("word_weights", n_words),
-        details["own_words"],
-    )
+    lexicon = Lexicon(words, read("word_frequencies", len(words)))
+    sources = [Source(FIELDS.index(field), language) for field, language in details["sources"]]
+    vocabulary = Vocabulary(keywords, labels, details["notations"])
+    analyser = Analyser(lexicon, vocabulary, sources, weights, details["own_words"])
 
     topic_words = TopicWords(**details["topic_words"])
     architecture = Architecture(**details["architecture"] | {"view_sizes": topic_words.sizes})
@@ -119,20 +109,15 @@ def from_arrays(details: dict[str, Any], arrays: Arrays) -> RecommenderModel:
     require(list(map(len, topic_words.spellings)) == list(topic_words.sizes[:-1]), "topic_words")
     require(all(_within(columns, len(words)) for columns in topic_words.columns), "topic_words")
     require(_within(topic_words.keywords, n_counted), "topic_words")
-    embedded = read("embedded_words", n_embedded, dtype=int)
-    require(_within(embedded, n_words) and architecture.n_rows == n_embedded + n_counted, "embedded_words")
+    embedded = read("embedded_words", None, dtype=int)
+    require(_within(embedded, n_words) and architecture.n_rows == len(embedded) + n_counted, "embedded_words")
     table = read("table.values", architecture.n_rows, architecture.width, dtype=np.float32)
     table *= read("table.scales", architecture.n_rows, 1)
     shapes = abstract_state(architecture)[1]
     dense = _read_tree(read, "network.parameters", shapes.dense)
     statistics = _read_tree(read, "network.statistics", shapes.statistics)
-    predictor = Predictor(
-        architecture,
-        Weights({"table": jax.device_put(table)}, dense, statistics),
-        embedded,
-        read.sparse("label_words", len(keywords), n_words),
-        read("keyword_counts", n_counted),
-    )
+    network = Weights({"table": jax.device_put(table)}, dense, statistics)
+    predictor = Predictor(architecture, network, embedded, read.sparse("label_words", len(keywords), n_words), counts)
 
     ids, groups = details["record_ids"], details["evidence"]
     reranker = None if architecture.theta_only else _reranker(read, analyser, len(ids), groups)

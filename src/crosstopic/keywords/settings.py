@@ -33,6 +33,5 @@ class RecommenderSettings(NamedTuple):
         check_number("topic_weight", weight := given["topic_weight"], Real, 0, words=(None,))
         paper, seed = given["method"] == "paper", as_seed(given["random_state"])
         rates = Rates.of(paper=paper, factor=float(factor), topic_weight=weight)
-        return cls(
-            paper, n_topics and int(n_topics), int(least), rates, tuple(sorted(groups)), seed, given["tokeniser"]
-        )
+        n_topics, groups = n_topics and int(n_topics), tuple(sorted(groups))
+        return cls(paper, n_topics, int(least), rates, groups, seed, given["tokeniser"])

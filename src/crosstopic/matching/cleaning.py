@@ -27,10 +27,8 @@ def originals(documents: Documents) -> Ints:
     if documents.amounts is not None:
         return np.array(numbers)
     fingerprints = documents.table["fingerprint"]
-    first: Ints = np.where(
-        fingerprints == 0, numbers, numbers.groupby([fingerprints, documents.table["language"]]).transform("first")
-    )
-    return first
+    first = numbers.groupby([fingerprints, documents.table["language"]]).transform("first")
+    return np.asarray(np.where(fingerprints == 0, numbers, first))
 
 
 class _Passages(NamedTuple):

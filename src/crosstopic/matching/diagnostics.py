@@ -62,19 +62,15 @@ def diagnose(trace: Trace, views: Sequence[str]) -> dict[str, Any]:
     if "beta" in trace:
         series |= {f"beta[{view}]": kept(trace["beta"][..., index]) for index, view in enumerate(views)}
     checks = {name: _check(draws) for name, draws in series.items()}
-    r_hats, sizes = ([check[key] for check in checks.values() if check[key] is not None] for key in ("r_hat", "ess"))
-    failing = [
-        name
-        for name, check in checks.items()
-        if (check["r_hat"] or 1) > MOST_R_HAT or (check["ess"] or 1e9) < LEAST_ESS
-    ]
+    r_hats, sizes = ({name: check[key] for name, check in checks.items() if check[key]} for key in ("r_hat", "ess"))
+    failing = [name for name in checks if (r_hats.get(name) or 1) > MOST_R_HAT or (sizes.get(name) or 1e9) < LEAST_ESS]
     n_chains, n_sweeps = trace["log_joint"].shape
     return {
         "settled": not failing and n_chains * n_sweeps >= 2 * LEAST_ESS,
         "chains": n_chains,
         "sweeps": n_sweeps,
-        "largest_r_hat": max(filter(None, r_hats), default=None),
-        "smallest_ess": min(filter(None, sizes), default=None),
+        "largest_r_hat": max(filter(None, r_hats.values()), default=None),
+        "smallest_ess": min(filter(None, sizes.values()), default=None),
         "unsettled": failing,
         "quantities": checks,
     }
@@ -99,16 +95,12 @@ def as_tree(trace: Trace, views: Sequence[str]) -> Any:
     import xarray
 
     def group(arrays: Trace) -> Any:
-        variables = {
-            name: (["chain", "draw", _EXTRA_AXIS.get(name)][: values.ndim], values) for name, values in arrays.items()
-        }
+        variables = {name: (["chain", "draw", _EXTRA_AXIS.get(name)][: a.ndim], a) for name, a in arrays.items()}
         found = xarray.Dataset(variables, attrs={"inference_library": "crosstopic"})
-        return found.assign_coords(
-            {axis: list(views if axis == "view" else range(n)) for axis, n in found.sizes.items()}
-        )
+        labels = {axis: list(views if axis == "view" else range(n)) for axis, n in found.sizes.items()}
+        return found.assign_coords(labels)
 
     warm_up = {name: values[:, : values.shape[1] // 2] for name, values in trace.items()}
     groups = {"posterior": {name: kept(values) for name, values in trace.items()}, "warmup_posterior": warm_up}
-    return xarray.DataTree.from_dict(
-        {name: group(some) for name, some in groups.items() if next(iter(some.values())).size}
-    )
+    filled = {name: group(some) for name, some in groups.items() if next(iter(some.values())).size}
+    return xarray.DataTree.from_dict(filled)

@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from scipy import sparse
 
 from crosstopic.errors import InputError
-from crosstopic.inference.sparse import spans
+from crosstopic.inference.sparse import group_matrix, spans
 from crosstopic.io.cells import embeddings
 from crosstopic.io.columns import DocumentColumns
 from crosstopic.io.documents import place, refuse, source_rows
@@ -73,11 +73,9 @@ class Documents:
                 raise InputError(f"The input has no column `{column}`, or nothing in it. Check its name.")
 
     def rows(self, rows: Ints) -> Documents:
-        content = self.content.rows(rows)
+        table, content = self.table.iloc[rows].reset_index(drop=True), self.content.rows(rows)
         amounts = None if self.amounts is None else self.amounts[spans(self.content.starts, rows)[0]]
-        return Documents(
-            self.table.iloc[rows].reset_index(drop=True), content, amounts, self.vectors[rows], self.widths
-        )
+        return Documents(table, content, amounts, self.vectors[rows], self.widths)
 
 
 def _each(cells: pd.Series, function: Any) -> Any:
@@ -96,17 +94,15 @@ def _items(rows: pd.DataFrame) -> Documents:
     unclear = _each(cells, lambda values: values.str.fullmatch(r"\s*[1-9]\d{0,2}\.000\s*"))
     refuse(rows, unclear, "the count may mean units or thousands. Write digits only.")
     numbers = _each(cells, lambda values: pd.to_numeric(values.str.strip().replace("", "1"), errors="coerce"))
-    refuse(
-        rows, ~are_counts(numbers), f"the count is not a whole number from 0 to {LARGEST_COUNT:,}. Write digits only."
-    )
+    problem = f"the count is not a whole number from 0 to {LARGEST_COUNT:,}. Write digits only."
+    refuse(rows, ~are_counts(numbers), problem)
     columns, items = pd.factorize(_stripped(rows["item"]))
     names = rows[["language", "id", "label", "embedding"]].to_numpy()
     starts = np.flatnonzero(np.r_[True, (names[1:] != names[:-1]).any(1)])
     content = Tokenised(columns.astype(np.int32), np.r_[starts, len(rows)], list(items))
     amounts = np.where(items[columns] == "", 0, numbers).astype(np.int32)
-    return Documents(
-        rows.iloc[starts].assign(excerpt="", fingerprint=0), content, amounts, embeddings(rows.iloc[starts])
-    )
+    firsts = rows.iloc[starts]
+    return Documents(firsts.assign(excerpt="", fingerprint=0), content, amounts, embeddings(firsts))
 
 
 def _excerpt(text: str) -> str:
@@ -128,18 +124,16 @@ def _texts(rows: pd.DataFrame, tokeniser: Tokeniser | None) -> Documents:
 
 
 def _from_rows(rows: pd.DataFrame, tokeniser: Tokeniser | None, fitted: bool) -> Documents:
-    rows = rows.assign(
-        **{name: pd.Series(_stripped(rows[name]), rows.index, object) for name in ("id", "language", "label")}
-    )
+    stripped = {name: pd.Series(_stripped(rows[name]), rows.index, object) for name in ("id", "language", "label")}
+    rows = rows.assign(**stripped)
     if fitted:  # a model can tell the language by the words
         rows.loc[rows["language"] == "", "language"] = UNDETERMINED
     for name in ("language", "id"):
         refuse(rows, rows[name] == "", f"the {name} is empty. Fill it in.")
     _check_languages(rows)
     found = _texts(rows, tokeniser) if "text" in rows else _items(rows)
-    return replace(
-        found, table=found.table[["id", "language", "label", "excerpt", "fingerprint", "numbered", "source", "row"]]
-    )
+    kept = ["id", "language", "label", "excerpt", "fingerprint", "numbered", "source", "row"]
+    return replace(found, table=found.table[kept])
 
 
 def _check_languages(table: pd.DataFrame) -> None:
@@ -155,13 +149,8 @@ def _from_matrices(matrices: Mapping[Any, Any], known: Sequence[str]) -> Documen
     content = concatenate(Tokenised(b.indices, b.indptr, list(map(str, range(b.shape[1])))) for b in blocks)
     amounts = np.concatenate([block.data for block in blocks], dtype=np.int32, casting="unsafe")
     widths = {name: int(block.shape[1]) for name, block in zip(names, blocks, strict=True)}
-    return Documents(
-        table.assign(fingerprint=0, numbered=True, row=numbers),
-        content,
-        amounts,
-        np.zeros((len(table), 0), "f"),
-        widths,
-    )
+    table = table.assign(fingerprint=0, numbered=True, row=numbers)
+    return Documents(table, content, amounts, np.zeros((len(table), 0), np.float32), widths)
 
 
 def _check_encodable(encoder: str | None, *, has_text: bool) -> None:
@@ -208,14 +197,11 @@ def _stacked_vectors(parts: Sequence[Documents]) -> Floats:
 
 def _added_up(documents: Documents, numbers: Ints) -> Documents:
     """One document for all those with the same number. Its label and embedding may be on any of them."""
-    adding = sparse.csr_array((np.ones(len(numbers), np.int32), (numbers, np.arange(len(numbers)))))
+    adding = group_matrix(numbers, numbers.max() + 1)
     counts, table = adding @ documents.entries, documents.table
     labels = table["label"].where(table["label"] != "").groupby(numbers).first().fillna("")
-    refuse(
-        table,
-        (table["label"] != "") & (table["label"] != labels.to_numpy()[numbers]),
-        "its document has another label. Keep one.",
-    )
+    clash = (table["label"] != "") & (table["label"] != labels.to_numpy()[numbers])
+    refuse(table, clash, "its document has another label. Keep one.")
     table = table.drop_duplicates(["language", "id"]).assign(label=labels.to_numpy()).reset_index(drop=True)
     content = Tokenised(counts.indices, counts.indptr, documents.content.words)
     return Documents(table, content, counts.data, adding.astype(np.float32) @ documents.vectors)
@@ -234,9 +220,8 @@ def gather(batches: Iterable[Documents], known: Sequence[str] = ()) -> Documents
         table.loc[numbered, "id"] = list(map(str, np.flatnonzero(numbered) + 1))
     content = concatenate(part.content for part in parts) if len(parts) > 1 else parts[0].content
     amounts = [part.amounts for part in parts if part.amounts is not None]
-    documents = Documents(
-        table, content, np.concatenate(amounts) if amounts else None, _stacked_vectors(parts), parts[0].widths
-    )
+    counts = np.concatenate(amounts) if amounts else None
+    documents = Documents(table, content, counts, _stacked_vectors(parts), parts[0].widths)
     repeated = table.duplicated(["language", "id"])
     if repeated.any() and amounts:
         return _added_up(documents, table.groupby(["language", "id"], sort=False).ngroup().to_numpy())

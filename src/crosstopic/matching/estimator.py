@@ -111,9 +111,8 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         self.verbose = verbose
 
     def _columns(self, labels: Iterable[str | None]) -> DocumentColumns:
-        return DocumentColumns(
-            self.text_column, self.language_column, self.id_column, tuple(filter(None, labels)), self.embedding_column
-        )
+        names = self.text_column, self.language_column, self.id_column
+        return DocumentColumns(*names, tuple(filter(None, labels)), self.embedding_column)
 
     @property
     def _encoder(self) -> str | None:
@@ -167,10 +166,8 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
             unknown |= set(read.table["language"][collection.languages < 0])
             unplaced += int((placed.clusters < 0).sum())
             yield read, placed
-        if unknown:
-            log.warning(
-                "The model has no %s, so only shared strings place those documents.", ", ".join(sorted(unknown))
-            )
+        if names := ", ".join(sorted(unknown)):
+            log.warning("The model has no %s, so only shared strings place those documents.", names)
         if unplaced:
             log.warning("There is no cluster for %s with no word that the model knows.", counted(unplaced, "document"))
 
@@ -239,16 +236,12 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         check_is_fitted(self)
         check_language(language, self.languages_)
         sizes = self.model_.lengths[self.languages_.index(language)] @ self.model_.topics.theta
-        return to_pyldavis(
-            self.model_.word_distributions()[language] * sizes, self.model_.vectoriser.lexicon.own[language].words
-        )
+        words = self.model_.vectoriser.lexicon.own[language].words
+        return to_pyldavis(self.model_.word_distributions()[language] * sizes, words)
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
-        parts = self.clusters_
-        cells = parts["words"] + [
-            f" ({counted(n, 'document')}, confidence {c:.2f})"
-            for n, c in zip(parts["documents"], parts["confidence"], strict=True)
-        ]
+        rows = (parts := self.clusters_).itertuples()
+        cells = [f"{p.words} ({counted(p.documents, 'document')}, confidence {p.confidence:.2f})" for p in rows]
         title = f"ClusterMatcher: {counted(self.n_clusters_, 'cluster')} of {len(self.labels_)} documents"
         return title, parts.assign(cell=cells).pivot(index="cluster", columns="language", values="cell")
 

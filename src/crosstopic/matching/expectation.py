@@ -44,9 +44,8 @@ def fit_em(problem: Problem, settings: MatcherSettings, path: Path | None, repor
         if len(evidence) >= most or (converged() and not settings.n_sweeps):
             break
         checkpoint.save(estimates, evidence=evidence)
-    clusters, chances = (
-        some.ravel()[: views.n_documents] for some in multihost_utils.process_allgather(likeliest, tiled=True)
-    )
+    gathered = multihost_utils.process_allgather(likeliest, tiled=True)
+    clusters, chances = (some.ravel()[: views.n_documents] for some in gathered)
     verdict = f"EM {'converged' if converged() else 'had not converged'} after {counted(len(evidence), 'sweep')}."
     diagnostics = {"settled": converged(), "sweeps": len(evidence), "devices": jax.device_count(), "verdict": verdict}
     return Posterior(clusters, chances, {"log_evidence": np.array([evidence])}, diagnostics)

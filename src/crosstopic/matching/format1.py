@@ -83,8 +83,7 @@ class LinearScorer(NamedTuple):
         """Document × cluster log odds."""
         shared, languages = collection.shared_counts, collection.languages
         scores = np.asarray(shared @ self.shared / np.sqrt(np.maximum(shared.sum(1), 1))[:, None], np.float32)
-        scores = (
-            self._applied(collection, self.coefficients, scores) + self.offsets[languages] * (languages >= 0)[:, None]
-        )
+        scores = self._applied(collection, self.coefficients, scores)
+        scores = scores + self.offsets[languages] * (languages >= 0)[:, None]
         words = log_likelihoods(views, topics) / np.sqrt(np.maximum(views.lengths, 1))[:, None]
         return np.asarray(_SCORER_WEIGHT * scores + _TOPICS_WEIGHT * words)

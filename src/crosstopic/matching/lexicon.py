@@ -20,6 +20,7 @@ from crosstopic.text.words import column_matrix
 # How words become columns. "roots": the default for text. "words": the paper's way. "items": as they are.
 # "tokens": the user's own, which are pruned but not stemmed.
 Analysis = Literal["roots", "words", "items", "tokens"]
+Dictionary = dict[str, list[list[str]]]  # for each language, the words of each entry
 Keys = list[Sequence[str]]  # for each raw word, the columns that it counts toward
 
 PAPER_WORDS = 3000
@@ -114,9 +115,8 @@ class Lexicon:
     def knows(self, words: Sequence[str], language: str) -> list[bool]:
         """Whether each word is in the language's view or among its stop words."""
         keys, stopped = self._own_columns[language], self._stop_words(language)
-        return [
-            key in keys or word in stopped for word, (key,) in zip(words, self.own_keys(words, language), strict=True)
-        ]
+        pairs = zip(words, self.own_keys(words, language), strict=True)
+        return [key in keys or word in stopped for word, (key,) in pairs]
 
     def _shared_keys(self, view: str, words: Sequence[str], language: str) -> Keys:
         if view == "dictionary":
@@ -143,13 +143,8 @@ class Lexicon:
         ranked = np.argsort(-frequencies.sum(0), kind="stable")
         return _some(vocabulary, ranked[telling.sum(0)[ranked] >= 2][:MOST_WORDS])
 
-    def fit(
-        self, bags: Bags, languages: Sequence[str], shared: Sequence[str], dictionary: dict[str, list[list[str]]]
-    ) -> Self:
-        """Choose the columns of each language's view, and of the `shared` views that turn out to have any.
-
-        `dictionary` has, for each language, the words of each entry.
-        """
+    def fit(self, bags: Bags, languages: Sequence[str], shared: Sequence[str], dictionary: Dictionary) -> Self:
+        """Choose the columns of each language's view, and of the `shared` views that turn out to have any."""
         parts = sorted(self._parts(bags, languages), key=lambda part: part.language)
         self.own = {part.language: self._own_vocabulary(part) for part in parts}
         for language, cells in dictionary.items():

@@ -29,11 +29,8 @@ def _placed(model: MatcherModel, documents: Documents) -> tuple[Collection, Sear
     groups = documents.table[probabilities.any(1)].groupby("language").groups
     if len(groups) < 2:
         raise InputError("This needs documents with usable words in two languages or more. Give both languages' files.")
-    return (
-        collection,
-        SearchSpace(collection, joint, probabilities),
-        {name: np.array(rows) for name, rows in groups.items()},
-    )
+    rows = {name: np.array(some) for name, some in groups.items()}
+    return collection, SearchSpace(collection, joint, probabilities), rows
 
 
 def _pairs(sides: Mapping[str, Side], limit: int) -> Iterator[pd.DataFrame]:
@@ -54,9 +51,8 @@ def nearest_documents(documents: Documents, model: MatcherModel, limit: int) -> 
     _, placed, groups = _placed(model, documents)
     sides = {name: (rows, placed.points(rows)) for name, rows in groups.items()}
     pairs = pd.concat(_pairs(sides, limit)).sort_values("source", kind="stable", ignore_index=True)
-    own, other = (
-        documents.table[["id", "language"]].iloc[pairs[end]].set_axis(pairs.index) for end in ("source", "target")
-    )
+    names = documents.table[["id", "language"]]
+    own, other = (names.iloc[pairs[end]].set_axis(pairs.index) for end in ("source", "target"))
     return pd.concat([own, pairs["rank"], other.add_prefix("other_"), pairs["score"]], axis=1)
 
 

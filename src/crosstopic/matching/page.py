@@ -50,10 +50,7 @@ def _named(parts: pd.DataFrame) -> tuple[dict[int, list[Any]], dict[int, str]]:
     clusters: dict[int, list[Any]] = {}
     for part in parts.itertuples():
         clusters.setdefault(part.cluster, []).append(part)
-    main = (
-        max(some, key=lambda part: (part.language.lower().startswith("en"), part.documents))
-        for some in clusters.values()
-    )
+    main = (max(some, key=lambda p: (p.language.lower().startswith("en"), p.documents)) for some in clusters.values())
     return clusters, {part.cluster: part.label or ", ".join(listed(part.words)[:3]) for part in main}
 
 

@@ -53,6 +53,5 @@ def _point_estimates(state: GibbsState, tokens: Tokens, clusters: Ints, chain: n
     by_cluster = one_hot(clusters, int(clusters.max()) + 1).T @ state.document_topic_counts[: len(clusters), :, chain]
     counts = state.counts._replace(cluster_topic_counts=by_cluster[..., None])
     phi = word_distributions(counts, state.priors, tokens.word_views, tokens.view_sizes)[: tokens.view_sizes.sum()]
-    return Topics._make(
-        np.asarray(values[..., chain], np.float32) for values in (topic_proportions(counts, state.priors), phi)
-    )
+    theta = topic_proportions(counts, state.priors)
+    return Topics._make(np.asarray(values[..., chain], np.float32) for values in (theta, phi))

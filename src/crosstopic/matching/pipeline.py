@@ -12,14 +12,7 @@ from crosstopic.inference.matching.embedding.joint import embed
 from crosstopic.inference.matching.embedding.self_training import SelfTrainer
 from crosstopic.inference.matching.levels import Clustering, Posterior, Problem, mixture, numbered
 from crosstopic.inference.matching.start import Start, broad_start, find_communities, finer_start
-from crosstopic.inference.matching.topics import (
-    SHOWN_ALPHA,
-    SHOWN_BETA,
-    cluster_words,
-    count_topics,
-    fit_topics,
-    in_order,
-)
+from crosstopic.inference.matching.topics import cluster_words, count_topics, fit_topics, in_order
 from crosstopic.inference.matching.weighting import damped
 from crosstopic.inference.sharding import all_rows
 from crosstopic.matching import expectation, paper, sampling
@@ -63,10 +56,8 @@ def cluster(corpus: Corpus, settings: MatcherSettings, checkpoint: Path | None, 
     views = damped(corpus.collection.views.select(corpus.collection.modelled), text=corpus.text)
     n_topics = settings.n_topics or count_topics(rng, views.rows(sample), first[sample], len(start.parents))
     problem = Problem(corpus.thinned(views), corpus.modelled, corpus.row_languages, points, start, n_topics)
-    method, trainer = (
-        sampling.choose_method(problem, settings),
-        SelfTrainer(corpus, embedding, points, communities.nodes),
-    )
+    method = sampling.choose_method(problem, settings)
+    trainer = SelfTrainer(corpus, embedding, points, communities.nodes)
 
     def infer(start: Start, settings: MatcherSettings, checkpoint: Path | None = None) -> Posterior:
         level = problem._replace(start=start, points=trainer.refined(start))
@@ -85,7 +76,6 @@ def cluster(corpus: Corpus, settings: MatcherSettings, checkpoint: Path | None, 
 
     # 5. Level 1's topics, on all the words, and what places new documents.
     own = cluster_words(views, np.where(corpus.counted & corpus.mine, levels[0].clusters, -1), len(levels[0].parents))
-    priors = settings.alpha or SHOWN_ALPHA, settings.beta or SHOWN_BETA
-    topics = in_order(fit_topics(views, all_rows(own[None]).sum(0), n_topics, *priors))
+    topics = in_order(fit_topics(views, all_rows(own[None]).sum(0), n_topics, settings.alpha, settings.beta))
     placing = mixture(corpus, embedding, levels, None if process else start)
     return Clustering(method, levels, first, topics, placing, embedding.tied)

@@ -4,21 +4,12 @@ from collections.abc import Sequence
 
 import jax
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from crosstopic.errors import InputError
 from crosstopic.inference.matching import chains
 from crosstopic.inference.matching.hyperparameters import Learned
-from crosstopic.inference.matching.levels import Posterior, Problem
-from crosstopic.inference.matching.state import (
-    METROPOLIS_MOVES,
-    GibbsState,
-    Tokens,
-    init,
-    lay_out,
-    make_priors,
-    token_documents,
-)
+from crosstopic.inference.matching.levels import Posterior, Problem, aligned, modal_clusters
+from crosstopic.inference.matching.state import GibbsState, Tokens, init, lay_out, make_priors, token_documents
 from crosstopic.inference.matching.topics import cluster_words, draw_topics, fit_topics
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.xla import round_up
@@ -65,10 +56,7 @@ def run_chains(
 ) -> tuple[GibbsState, Posterior]:
     """The last state, and the posterior in which a row's cluster is its commonest in the second half of the draws."""
     most, next_check = settings.n_sweeps or budget, LEAST_SWEEPS
-    blocks: list[Trace] = []
-    draws: list[Ints] = []
-    acceptance: list[Floats] = []
-    moved: list[float] = []
+    blocks, draws, acceptance, moved = list[Trace](), list[Ints](), list[Floats](), list[float]()
     last = np.asarray(state.clusters)[None, : len(languages)]
     report("Sampling", 0, most)
     for state, block in chains.run(int(rng.integers(2**31)), state, tokens, moves, most):  # noqa: B007, B020
@@ -84,32 +72,15 @@ def run_chains(
             next_check, diagnostics = int(done * 1.5), diagnose(trace, names)
             if diagnostics["settled"]:
                 break
-    made = moves.blocked, moves.jumps, moves.jumps, any(moves.learned)
-    rates = zip(METROPOLIS_MOVES, np.array(acceptance[done // 2 :]).mean(0).tolist(), made, strict=True)
-    diagnostics["acceptance"] = {move: round(rate, 4) for move, rate, used in rates if used}
+    rates = np.array(acceptance[done // 2 :]).mean(0).tolist()
+    diagnostics["acceptance"] = {move: round(rates[place], 4) for move, place in moves.metropolis.items()}
     diagnostics["moved_in_a_sweep"] = round(float(np.mean(moved[done // 2 :])), 4)
     diagnostics["verdict"] = verdict(diagnostics, asked=bool(settings.n_sweeps))
 
     every = np.concatenate(draws, axis=1)
     if not moves.blocked or not tokens.choices:  # only a shared start with fixed clusters keeps their numbers alike
         every = aligned(every, every[trace["log_joint"][:, -1].argmax(), -1])
-    late = kept(every).reshape(-1, len(languages))
-    votes = np.zeros((len(languages), every.max() + 1), np.int32)
-    for draw in late:
-        votes[np.arange(len(draw)), draw] += 1
-    saved = every if settings.save_draws else None
-    return state, Posterior(votes.argmax(1), votes.max(1) / len(late), trace, diagnostics, saved)
-
-
-def aligned(draws: Ints, clusters: Ints) -> Ints:
-    """Each draw (the last axis is the row) with its clusters numbered as `clusters` are, as far as they can be."""
-    size = int(max(draws.max(), clusters.max())) + 1
-
-    def renumbered(draw: Ints) -> Ints:
-        overlaps = np.bincount(draw * size + clusters, minlength=size**2).reshape(size, size)
-        return np.asarray(linear_sum_assignment(overlaps, maximize=True)[1][draw], np.int32)
-
-    return np.apply_along_axis(renumbered, -1, draws)
+    return state, Posterior(*modal_clusters(kept(every)), trace, diagnostics, every if settings.save_draws else None)
 
 
 def check_draws(views: Views, settings: MatcherSettings) -> None:
@@ -125,10 +96,8 @@ def sample(rng: np.random.Generator, problem: Problem, settings: MatcherSettings
     first = allowed.argmax(1)
     width = round_up(int((allowed * np.arange(n_clusters) - first[:, None]).max()) + 1, _LEAST_WINDOW)
     windows = np.take_along_axis(np.pad(allowed, [(0, 0), (0, width)]), first[:, None] + np.arange(width), 1)
-    tokens, documents = (
-        lay_out(views, points, None if process else (first[rules], windows[rules])),
-        token_documents(views),
-    )
+    tokens = lay_out(views, points, None if process else (first[rules], windows[rules]))
+    documents = token_documents(views)
 
     estimates = fit_topics(views, cluster_words(views, clusters, n_clusters), n_topics, values["alpha"], values["beta"])
     topics = draw_topics(rng, estimates, np.asarray(tokens.words)[: len(documents)], clusters[documents], n_chains)

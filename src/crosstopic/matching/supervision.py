@@ -14,6 +14,7 @@ from crosstopic.io.formats import read_table
 from crosstopic.io.headers import Required
 from crosstopic.io.tables import as_frame, tidy
 from crosstopic.matching.documents import Documents
+from crosstopic.matching.lexicon import Dictionary
 from crosstopic.models.views import Ints
 from crosstopic.text.languages import language_key, spell_languages
 from crosstopic.text.words import Tokeniser, tokenise
@@ -58,7 +59,7 @@ def link_counts(groups: Ints) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(linked), np.int32), (linked, columns)), (len(groups), len(names)))
 
 
-def read_dictionary(dictionary: Any, documents: Documents, tokeniser: Tokeniser | None) -> dict[str, list[list[str]]]:
+def read_dictionary(dictionary: Any, documents: Documents, tokeniser: Tokeniser | None) -> Dictionary:
     """For each language that has a column, the words of each entry."""
     if dictionary is None:
         return {}

@@ -86,10 +86,8 @@ def cluster_tree(seen: Collection, clusters: Ints, n_clusters: int) -> Floats:
         return np.zeros((0, 4))
     total, weight = np.zeros((2, n_clusters, n_clusters))
     for language in range(seen.n_languages):
-        counts, inside = (
-            seen.views.view(language)[rows := seen.languages == language],
-            group_matrix(clusters[rows], n_clusters),
-        )
+        rows = seen.languages == language
+        counts, inside = seen.views.view(language)[rows], group_matrix(clusters[rows], n_clusters)
         centres, sizes = unit((inside @ weigh(counts, word_weights(counts))).toarray()), inside.sum(1)
         total += np.minimum.outer(sizes, sizes) * (centres @ centres.T)
         weight += np.minimum.outer(sizes, sizes)

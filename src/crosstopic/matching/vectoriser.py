@@ -12,7 +12,7 @@ from crosstopic.inference.matching.collection import Collection, Known
 from crosstopic.inference.parallel import in_chunks, on_all_cores
 from crosstopic.matching.cleaning import Bags, find_boilerplate, make_bags
 from crosstopic.matching.documents import Documents, word_hashes
-from crosstopic.matching.lexicon import Analysis, Lexicon
+from crosstopic.matching.lexicon import Analysis, Dictionary, Lexicon
 from crosstopic.matching.supervision import link_counts
 from crosstopic.models.views import Bools, Ints, Views
 from crosstopic.progress import log
@@ -53,13 +53,7 @@ class Vectoriser:
 
     @classmethod
     def fit(
-        cls,
-        documents: Documents,
-        sample: Ints,
-        links: Ints,
-        analysis: Analysis,
-        blind: bool,
-        entries: dict[str, list[list[str]]],
+        cls, documents: Documents, sample: Ints, links: Ints, analysis: Analysis, blind: bool, entries: Dictionary
     ) -> tuple[Self, LanguageCheck | None]:
         """Learn from the `sample`. Also returns the check on languages, where words can tell of them."""
         names, seen = sorted(set(documents.languages)), documents.rows(sample)
@@ -68,9 +62,8 @@ class Vectoriser:
         check = LanguageCheck(bags.counts, codes, len(names)) if analysis == "roots" and not blind else None
         codes = check.written_in(bags.counts, codes) if check else codes
         shared = [] if blind or documents.widths else ["strings", "cognates"][: 1 + (analysis == "roots")]
-        lexicon = Lexicon(analysis).fit(
-            bags, [names[c] for c in codes], shared + ["dictionary"] * bool(entries), entries
-        )
+        shared += ["dictionary"] * bool(entries)
+        lexicon = Lexicon(analysis).fit(bags, [names[code] for code in codes], shared, entries)
         if entries and "dictionary" not in lexicon.shared:
             log.warning("No entry of the dictionary has words in the documents of two languages, so it is not used.")
         labels = sorted(set(documents.table["label"]) - {""})

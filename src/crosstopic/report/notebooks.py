@@ -51,6 +51,5 @@ def to_pyldavis(counts: Floats, words: Sequence[str]) -> Any:
     counts = np.asarray(counts, float) + 1e-9
     sizes = counts.sum(0)
     options = {"mds": _plane, "sort_topics": False, "start_index": 0, "n_jobs": 1, "lambda_step": 0.05}
-    return pyLDAvis.prepare(
-        (counts / sizes).T, [sizes / sizes.sum()], [sizes.sum()], list(words), counts.sum(1), **options
-    )
+    topics, shares = (counts / sizes).T, sizes / sizes.sum()
+    return pyLDAvis.prepare(topics, [shares], [sizes.sum()], list(words), counts.sum(1), **options)

@@ -10,6 +10,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 _MOST_POINTS = 200
+_LOADER = PackageLoader("crosstopic.report")
 
 
 def colour(number: int) -> str:
@@ -24,13 +25,8 @@ def listed(words: str) -> list[str]:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("crosstopic.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = Environment(loader=_LOADER, autoescape=True, undefined=StrictUndefined)
+    environment.trim_blocks = environment.lstrip_blocks = True
     environment.filters |= {"colour": colour, "listed": listed, "count": "{:,}".format, "two": "{:.2f}".format}
     return environment
 
@@ -38,7 +34,7 @@ def _environment() -> Environment:
 def render(template: str, script: str = "", **values: Any) -> str:
     """A page in which users' text is escaped, and whose policy lets no script run but its own."""
     environment = _environment()
-    source = PackageLoader("crosstopic.report").get_source(environment, script)[0] if script else ""
+    source = _LOADER.get_source(environment, script)[0] if script else ""
     digest = base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
     page = environment.get_template(template).render(script=source, digest=digest, **values)
     return page.encode(errors="replace").decode()
@@ -76,9 +72,7 @@ def chart(
 
     thinned = {name: placed(points[:: len(points) // _MOST_POINTS + 1]) for name, points in arrays.items()}
     drawn = {name: " ".join(f"{x:g},{y:g}" for x, y in points) for name, points in thinned.items()}
-    x_ends, y_ends = (
-        [f"{v:,.0f}" if abs(v) >= 1000 else f"{v:.3g}" for v in ends] for ends in zip(low, high, strict=True)
-    )
+    x_ends, y_ends = ([f"{v:,.0f}" if abs(v) >= 1000 else f"{v:.3g}" for v in ends] for ends in np.c_[low, high])
     return Chart(title, x_name, drawn, x_ends, y_ends, legend, mark and tuple(placed(np.array(mark))))
 
 

@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Annotated, Any
 
-import numpy as np
 from fastapi import APIRouter, Form, HTTPException, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from crosstopic.errors import InputError
 from crosstopic.service.projects import Keywords, Question
-from crosstopic.text.languages import UNDETERMINED
+from crosstopic.text.identification import stop_word_counts
 from crosstopic.text.stems import stop_words
-from crosstopic.text.words import tokenise
 
 
 class Wishes(BaseModel):
@@ -57,10 +55,8 @@ def detect_language(asked: Detection) -> dict[str, Any]:
     """Each language's share of the text's stop words. `null` has it all if there are none."""
     for language in (language for language in asked.languages if not stop_words(language)):
         raise InputError(f"There is no list of stop words for {language!r}. Leave that language out.")
-    found = tokenise([asked.text[:20_000]], UNDETERMINED)
-    listed = np.array([[word in stop_words(name) for word in found.words] for name in asked.languages], float)
-    hits = (listed / np.maximum(listed.sum(0), 1))[:, found.tokens].sum(1)
-    shares = [*(hits / max(hits.sum(), 1)).tolist(), float(not hits.any())]
+    hits = stop_word_counts(asked.text[:20_000], asked.languages)
+    shares = [*(hits / max(float(hits.sum()), 1)).tolist(), float(not hits.any())]
     results = [{"language": name, "score": share} for name, share in zip([*asked.languages, None], shares, strict=True)]
     return {"results": sorted(results, key=lambda result: -result["score"])}
 
@@ -92,9 +88,7 @@ def router(projects: Mapping[str, Keywords]) -> APIRouter:
     async def suggest(project_id: str, form: Annotated[TextForm, Form()], request: Request) -> dict[str, Any]:
         """Ranked keywords for one record."""
         project, extra = find(projects, project_id), form.model_extra or {}
-        metadata = {
-            name.removeprefix("metadata_"): str(text) for name, text in extra.items() if name.startswith("metadata_")
-        }
+        metadata = {key.removeprefix("metadata_"): str(extra[key]) for key in extra if key.startswith("metadata_")}
         if "text" not in await request.form() and not metadata:
             raise InputError("The form has no `text`. Add it.")
         return {"results": (await project.suggest([form.question(form.text, metadata)]))[0]}
@@ -104,12 +98,9 @@ def router(projects: Mapping[str, Keywords]) -> APIRouter:
         project_id: str, body: Documents, wishes: Annotated[Wishes, Query()]
     ) -> list[dict[str, Any]]:
         """Ranked keywords for up to 32 records."""
-        answers = await find(projects, project_id).suggest(
-            [wishes.question(one.text, one.metadata) for one in body.documents]
-        )
-        return [
-            {"results": some, "document_id": one.document_id} for some, one in zip(answers, body.documents, strict=True)
-        ]
+        questions = [wishes.question(one.text, one.metadata) for one in body.documents]
+        answers = zip(await find(projects, project_id).suggest(questions), body.documents, strict=True)
+        return [{"results": some, "document_id": one.document_id} for some, one in answers]
 
     @routes.post("/projects/{project_id}/learn")
     def learn(project_id: str) -> None:

@@ -71,15 +71,11 @@ class Keywords:
         if (compounds := self.recommender.model_.analyser.lexicon.pieces).cache_info().currsize > _MOST_CACHED:
             compounds.cache_clear()
         for language, reasons in {(question.language, question.reasons) for question in questions}:
-            places = [
-                at for at, asked in enumerate(questions) if (asked.language, asked.reasons) == (language, reasons)
-            ]
+            places = [at for at, one in enumerate(questions) if (one.language, one.reasons) == (language, reasons)]
             records = from_rows((("The request", at), questions[at].record) for at in places)
             limit = max(1, *(questions[at].limit for at in places))
             table = self.recommender.suggest(records, limit, language=language, reasons=reasons)
-            for record, (_, rank, keyword, label, score, *why) in zip(
-                table.index, table.to_numpy().tolist(), strict=True
-            ):
+            for record, _, rank, keyword, label, score, *why in table.itertuples(name=None):
                 if rank <= questions[places[record]].limit and score >= questions[places[record]].threshold:
                     notation = self._notations[keyword] or None
                     result = {"uri": keyword, "label": label, "notation": notation, "score": score}
@@ -93,29 +89,22 @@ class Clusters:
     def __init__(self, name: str, matcher: ClusterMatcher) -> None:
         self.matcher, self.batcher = matcher, RequestBatcher(self._answer)
         self.counts = matcher.model_.vectoriser.lexicon.analysis == "items"
-        self.description = {
-            "matcher_id": name,
-            "languages": matcher.languages_,
-            "clusters": matcher.clusters_.to_dict("records"),
-        }
+        clusters = matcher.clusters_.to_dict("records")
+        self.description = {"matcher_id": name, "languages": matcher.languages_, "clusters": clusters}
         matcher.set_params(text_column="text", language_column="language", id_column="id", embedding_column="embedding")
         word = matcher.topics_.iloc[0]
         self._answer([{"language": word["language"], "text": word["word"], "items": {word["word"]: 1}}])
 
     def _answer(self, documents: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        rows = []
+        rows, field = [], "items" if self.counts else "text"
         for number, document in enumerate(documents):
             row = {"id": number, "language": document["language"], "embedding": document.get("embedding")}
-            if (content := document.get("items" if self.counts else "text")) is None:
-                raise InputError(
-                    f"This matcher takes `{'items' if self.counts else 'text'}`. Give that for each document."
-                )
+            if (content := document.get(field)) is None:
+                raise InputError(f"This matcher takes `{field}`. Give that for each document.")
             items = (content or {"": 0}).items() if self.counts else ()
             rows += [row | {"item": item, "count": count} for item, count in items] or [row | {"text": content}]
-        placed = (
-            (row.argmax().item(), row.max().item()) if row.any() else (None, None)
-            for row in self.matcher.predict_proba(rows)
-        )
+        found = self.matcher.predict_proba(rows)
+        placed = ((row.argmax().item(), row.max().item()) if row.any() else (None, None) for row in found)
         return [{"cluster": cluster, "probability": probability} for cluster, probability in placed]
 
 

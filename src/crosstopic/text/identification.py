@@ -8,7 +8,7 @@ from scipy import sparse
 
 from crosstopic.inference.linalg import one_hot
 from crosstopic.inference.sparse import group_matrix
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Floats, Ints
 from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.stems import stop_words
 from crosstopic.text.words import tokenise
@@ -16,11 +16,22 @@ from crosstopic.text.words import tokenise
 _READ = 600  # characters of each text
 
 
+def _listed(texts: Iterable[str], lists: Iterable[Collection[str]]) -> tuple[sparse.csr_array, Ints]:
+    """Text × word counts, and word × list: 1 where the list has the word."""
+    tokenised = tokenise(texts, UNDETERMINED)
+    return tokenised.counts(), np.array([[word in words for word in tokenised.words] for words in lists], np.int32).T
+
+
 def _hits(texts: Iterable[str], owners: Ints, typical: Iterable[Collection[str]]) -> Ints:
     """Owner × language: how many of the words of its texts are typical. Owners are numbered from 0."""
-    tokenised = tokenise((text[:_READ] for text in texts), UNDETERMINED)
-    listed = np.array([[word in words for word in tokenised.words] for words in typical], np.int32)
-    return np.asarray(group_matrix(owners, owners.max(initial=-1) + 1) @ (tokenised.counts() @ listed.T))
+    counts, listed = _listed((text[:_READ] for text in texts), typical)
+    return np.asarray(group_matrix(owners, owners.max(initial=-1) + 1) @ (counts @ listed))
+
+
+def stop_word_counts(text: str, languages: Iterable[str]) -> Floats:
+    """Each language's stop words in a text. A word that several of them list is divided among those."""
+    counts, listed = _listed([text], map(stop_words, languages))
+    return np.asarray(counts @ (listed / np.maximum(listed.sum(1, keepdims=True), 1)))[0, :]
 
 
 def likely_languages(texts: Iterable[str], owners: Ints) -> list[str]:

@@ -134,7 +134,15 @@ def test_the_largest_entries_of_one_row_are_those_that_it_has_in_a_large_batch()
     np.testing.assert_array_equal(lookup(alone, np.array(0), np.arange(60)), together.toarray()[0])
 
 
-def test_the_largest_entries_of_millions_of_rows() -> None:
-    """Rows × n is past 2³¹."""
+def test_the_library_is_never_asked_for_more_entries_than_it_can_count(monkeypatch) -> None:
+    """It counts rows × n in 32 bits. The stand-in spares the gigabytes that it would reserve."""
+    asked = []
+
+    def product(left, right, n, **_):
+        asked.append(left.shape[0] * n)
+        return left @ right
+
+    monkeypatch.setattr(top_n, "sp_matmul_topn", product)
     matrix = compact(sparse.eye_array(2_200_000))
     assert (top(matrix, 1024) != matrix).nnz == 0
+    assert max(asked) < 2**31 < sum(asked)

@@ -1,0 +1,25 @@
+"""Self-training finds what the words say of the clusters, and does not confirm the start."""
+
+import numpy as np
+import pytest
+
+from crosstopic import ClusterMatcher
+from crosstopic.inference.linalg import unit
+from crosstopic.inference.matching.embedding.joint import embed
+from crosstopic.inference.matching.embedding.self_training import SelfTrainer
+from crosstopic.inference.matching.start import Start
+from experiments.matching.runs import prepared
+from tests.planted import corpus
+
+
+@pytest.mark.parametrize("real", [True, False], ids=["planted clusters", "random clusters"])
+def test_noisy_points_move_to_their_clusters_only_if_the_words_tell_of_them(real):
+    table, rng = corpus({"aa": [80] * 3, "bb": [80] * 3}), np.random.default_rng(0)
+    fitted, clusters = prepared(table, ClusterMatcher()), table["category"].to_numpy()
+    clusters = clusters if real else rng.permutation(clusters)
+    points = unit(np.eye(48)[clusters] + 0.5 * rng.standard_normal((len(table), 48))).astype(np.float32)
+    start = Start(clusters, np.zeros(len(table), int), np.ones((1, 3), bool), np.zeros(3, int))
+    refined = SelfTrainer(fitted, embed(rng, fitted, 3), points, fitted.sample).refined(start)
+    before, after = (np.mean(some[:, :3].argmax(1) == clusters) for some in (points, refined))
+    assert before < 0.9
+    assert after > 0.97 if real else after < before

@@ -1,0 +1,43 @@
+"""Text to words and subwords."""
+
+import pytest
+
+from crosstopic.text.subwords import cognate_keys, compound_pieces
+from crosstopic.text.words import column_matrix, tokenise
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "words"),
+    [
+        ("हिन्दी भाषा", "hi", ["हिन्दी", "भाषा"]),
+        ("น้ำดื่ม", "th", ["น้ำ", "ดื่ม"]),
+        ("猫が音楽を聴く", "ja", ["猫", "が", "音楽", "を", "聴く"]),
+        ("我们喜欢音乐", "zh", ["我们", "喜欢", "音乐"]),
+        ("İSTANBUL ILIK", "tr", ["istanbul", "ılık"]),
+        ("L'économie", "fr", ["économie"]),
+        ("ＤＶＤ", "ja", ["dvd"]),
+        ("e\u0301te\u0301 été", "fr", ["été", "été"]),
+        ("<p class='x'>a &amp; b</p> https://example.org/c", "en", ["a", "b"]),
+    ],
+)
+def test_words_in_any_script(text, language, words):
+    found = tokenise([text], language)
+    assert [found.words[token] for token in found.tokens] == words
+
+
+def test_cognates_share_a_key_across_scripts_and_other_words_do_not():
+    police = set(cognate_keys("police", 5))
+    assert police & set(cognate_keys("polska", 5)) == set()
+    assert set(cognate_keys("demokratie", 5)) & set(cognate_keys("democracy", 5)) & set(cognate_keys("демократия", 5))
+    assert cognate_keys("b52x", 5) == ()
+
+
+def test_a_compound_is_split_into_its_commoner_parts():
+    frequency = {"wasser": 50, "kraftwerk": 20, "kraft": 30, "werk": 40}
+    assert compound_pieces(frequency, "wasserkraftwerk") == ("wasser", "kraftwerk", "kraft", "werk")
+    assert compound_pieces(frequency | {"wasserkraftwerk": 1000}, "wasserkraftwerk") == ()
+
+
+def test_words_go_to_their_keys_columns_and_unknown_keys_to_none():
+    found = column_matrix([("b", "x", "a"), (), ("x",), ("b",)], {"a": 0, "b": 1})
+    assert found.toarray().tolist() == [[1, 1], [0, 0], [0, 0], [0, 1]]
