@@ -46,8 +46,8 @@ class Reranker(nnx.Module):
         self.second_context = nnx.Linear(width + 1, width, rngs=rngs)
         self.second_output = nnx.Linear(width, 1, kernel_init=nnx.initializers.zeros, rngs=rngs)
 
-    def __call__(self, features: Features) -> tuple[Array, Array]:
-        """Each candidate's log odds after the first pass and after the second."""
+    def __call__(self, features: Features) -> Array:
+        """Each candidate's log odds."""
         candidates, pairs, record, prior = (jnp.asarray(array, jnp.float32) for array in features[:4])
         padding = IMPOSSIBLE * ~features.valid
         candidates = jnp.clip((candidates - self.mean[...]) / self.scale[...], -12, 12)
@@ -66,5 +66,5 @@ class Reranker(nnx.Module):
         pooled = jnp.einsum("rc,rcw->rw", jnp.exp(log_share), hidden)
         context = self.second_context(jnp.concatenate([pooled, jnp.log1p(probability.sum(1, keepdims=True))], -1))
         heard = self.second_messages(4 * jnp.concatenate([messages, mean, standing], -1))
-        second = first + self.second_output(nnx.relu(self.second(hidden) + heard + context[:, None]))[..., 0]
-        return first + padding, second + padding
+        second: Array = first + self.second_output(nnx.relu(self.second(hidden) + heard + context[:, None]))[..., 0]
+        return second + padding

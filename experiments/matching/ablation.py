@@ -33,12 +33,11 @@ CHANGES: dict[str, dict[str, Any]] = {
         "shrinkage": 0.01,
         "rounds_apart": 1,
         "rounds_together": 1,
-        "significant": 10,
+        "significant": 1000,
         "neighbours": 5,
         "walks": (0,) * 8,
         "penalty": 0.12,
         "modularity_weight": 0,
-        "few_clusters": 0,
         "within_shrinkage": 1000,
         "self_weight": 0,
         "ridge": 0.5,
@@ -48,8 +47,10 @@ CHANGES: dict[str, dict[str, Any]] = {
     "blind": {"least_spread": 0, "trait_weight": 0, "size_weight": 0, "heaps": 1, "confusion": 0},
     "encoder": {"encoder_components": 16, "encoder_whitening": 0, "encoder_weight": 1, "encoder_agreement": (-1, 0)},
     "levels": {"fine_walks": (0, 0), "fine_penalty": 0, "branching": 2, "least_growth": 1.01, "least_within": 0},
-    "apart": {"unsupported": -1000, "clear": 0, "stray": -1000, "scarce": 1000, "leading": 48},
-    "help": {"hint_weight": 0, "trusted_weight": 1, "labelled_share": 0},
+    "apart": {"unsupported": -1000, "stray": -1000, "scarce": 1000, "leading": 48},
+    "help": {
+        "hint_weight": 0,
+    },
     "use": {"word_tokens": 1e-6, "topic_gain": 0, "subject_weight": 0, "hub_neighbours": 10**9},
 }
 

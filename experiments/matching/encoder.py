@@ -8,8 +8,6 @@ import hashlib
 import sys
 import time
 from collections.abc import Sequence
-from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -20,26 +18,22 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
+from crosstopic.text.encoders import encode
+
 NAME = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
-@cache
-def _model() -> Any:
-    from sentence_transformers import SentenceTransformer
-
-    return SentenceTransformer(NAME, device="cpu")
-
-
 def stored_vectors(texts: Sequence[str], folder: Path) -> tuple[NDArray[np.float32], float]:
-    """The texts' vectors, and their CPU seconds. Each is encoded once, in bfloat16, and kept in `folder`."""
+    """The texts' vectors, and their CPU seconds. Each is encoded once, and kept in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     keys = {text: hashlib.sha256(text.encode()).digest() for text in texts}
     with FileLock(folder / "lock"), dbm.dumb.open(str(folder / "timed")) as store:
         missing = sorted((text for text, key in keys.items() if key not in store), key=len)
+        if missing:
+            encode(NAME, ["so that loading is not timed"])
         for first in range(0, len(missing), 256):
-            batch, model, start = missing[first : first + 256], _model(), time.process_time()
-            with import_module("torch").autocast("cpu"):
-                vectors = model.encode(batch)
+            batch, start = missing[first : first + 256], time.process_time()
+            vectors = encode(NAME, batch)
             seconds = (time.process_time() - start) / len(batch)
             for text, vector in zip(batch, vectors, strict=True):
                 store[keys[text]] = np.array([*vector, seconds], np.float32).tobytes()
@@ -52,7 +46,7 @@ def _centred(vectors: NDArray[np.float32], languages: pd.Series) -> Any:
     return normalize(raw - pd.DataFrame(raw).groupby(languages.to_numpy()).transform("mean").to_numpy())
 
 
-def clusterings(vectors: NDArray[np.float32], languages: pd.Series, n_clusters: int) -> list[NDArray[np.int64]]:
+def clusterings(vectors: NDArray[Any], languages: pd.Series, n_clusters: int) -> list[NDArray[np.int64]]:
     """K-means on the raw vectors, and on vectors centred in each language."""
     kinds = normalize(vectors), _centred(vectors, languages)
     return [KMeans(n_clusters, n_init=10, random_state=0).fit_predict(points) for points in kinds]
@@ -78,7 +72,6 @@ def bertopic(table: pd.DataFrame, vectors: NDArray[np.float32], n_clusters: int 
 
 if __name__ == "__main__":
     documents = pd.read_csv(sys.argv[1], keep_default_na=False)
-    with import_module("torch").autocast("cpu"):
-        vectors = _model().encode(documents["text"].tolist())
+    vectors = encode(NAME, documents["text"].tolist())  # in bfloat16, where the processor has that
     clusters = clusterings(vectors, documents["language"], int(sys.argv[2]))[1]
     documents[["language"]].assign(cluster=clusters).to_csv(sys.argv[3])

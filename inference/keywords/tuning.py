@@ -27,11 +27,9 @@ class RecommenderTuning:
     list_length: int = 48
     candidates: int = 64
     anchors: int = 6  # the leading candidates, with which every other one is paired
-    lift: float = 0.5  # how much of the RNN's dependence between keywords the best set adds to their probabilities
 
     # Words and indexes.
     stop_share: float = 0.08  # of a language's texts. A listed stop word that is rarer may be a subject, as "computer"
-    qualifier_weight: float = 0.3  # of the words in a label's brackets
     postings: int = 160  # a word points to the records where it weighs most, so look-ups do not slow with more records
 
     # Training the network.
@@ -42,14 +40,11 @@ class RecommenderTuning:
     topic_weight: float = 0.02  # of −ELBO, beside 1 for the first keyword's loss. Eq. 4 has 1
     later_weight: float = 0.3  # of the later keywords' loss. Eq. 4 has 1
     keyword_weight: int = 8  # words that a keyword is worth to the topics. Keywords tie languages that never meet
-    word_dropout: float = 0.3
     source_dropout: float = 0.2
     sampled: int = 2048  # keywords in one step's softmax
 
     # Training the reranker.
     reranker_rate: float = 0.003
-    reranker_decay: float = 0.05
-    first_pass_weight: float = 0.3  # of the first pass's loss, beside 1 for the second's
     hidden_sources: float = 0.5  # the share of their sources that records lack when they are shown a second time
     foreign_words: float = 0.15  # the share of their words that they keep when shown as if in an unknown language
 

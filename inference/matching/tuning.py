@@ -34,7 +34,6 @@ class MatcherTuning:
     trait_weight: float = 0.45  # of each trait of a cluster, beside 1 for each measure of two clusters' nearness
     size_weight: float = 1.2
     hint_weight: float = 5.0  # of shared words that were too few to be significant
-    trusted_weight: float = 3.0  # of a link or label, beside at most 1 for a shared string
     heaps: float = 0.6  # the power of a text's length by which its vocabulary grows
     confusion: float = 4.0  # the concentration at which documents are confused with other clusters
 
@@ -43,8 +42,6 @@ class MatcherTuning:
     walks: tuple[int, ...] = (0, 0, 0, 2, 2, 4, 8, 8)  # a run of Leiden for each, on points diffused by so many steps
     penalty: float = 0.155  # the mean cosine that must be gained for e times as many clusters
     modularity_weight: float = 1.0  # beside 1 for the mean cosine
-    few_clusters: int = 6  # up to which modularity does not count. There it would cut out single stories
-    labelled_share: float = 0.3  # labelled documents together weigh at least this much beside the others
     within_shrinkage: float = 0.5  # of the variances within clusters, by which the space is sharpened
     least_within: float = 0.005  # added to those at least, or clean clusters would shrink to points and lose themes
 
@@ -59,13 +56,12 @@ class MatcherTuning:
     ridge: float = 6.0
 
     # The posterior.
-    kappa: float = 20.0  # of the points. It is below their measured concentration, since the model sees their words too
+    kappa: float = 18.0  # of the points. It is below their measured concentration, since the model sees their words too
     thinned: int = 8  # tokens of each document that the model sees. With more, languages drift into their own clusters
     topic_gain: float = 0.01  # nats for each held-out token that one more topic must earn
 
     # Parts with no partner, and confidence.
-    unsupported: float = 0.25  # of its language's usual correlation. A part with less has no partner
-    clear: float = 4.0  # standard deviations that a language's usual part needs for that to be judged
+    unsupported: float = 0.45  # of its language's usual correlation. A part with less has no partner
     stray: float = -1.0  # such a part with a lower `gap` is only some strays
     scarce: float = 2.5  # the `gap` at which the other languages have next to none of a group
     leading: int = 8  # dimensions that broad subjects take. A cluster of generic words lies outside them

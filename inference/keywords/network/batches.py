@@ -173,24 +173,19 @@ class Batcher:
         return pad(rows, n_rows, len(touched)), SparseRows._make(map(np.concatenate, split)), transposed
 
     def __call__(self, records: Ints, random: np.random.Generator, *, noisy: bool) -> Batch:
-        """A batch of at most `size` records. A noisy one hides words and sources from the encoder, not the decoder."""
+        """A batch of at most `size` records. A noisy one hides sources from the encoder, not the decoder."""
         examples = self.examples
         sample, targets = self._targets(records, random)
         parts, owners = spans(examples.starts, records)
         if noisy:
             kept = random_parts(owners, examples.languages[parts], TUNING.source_dropout, random)
             parts, owners = parts[kept], owners[kept]
-        inputs = examples.inputs[parts]
-        if noisy:
-            share = TUNING.word_dropout
-            inputs.data *= (random.random(inputs.nnz, np.float32) >= share) / np.float32(1 - share)
-            inputs.eliminate_zeros()
 
         at, n_parts = self._blocks("parts", owners)
         n_sampled, keywords = len(targets.log_shares), np.arange(len(sample))
         own_parts, own_keywords = n_parts // self.n_devices, n_sampled // self.n_devices
         places = np.r_[at + at // own_parts * own_keywords, keywords + (keywords // own_keywords + 1) * own_parts]
-        stacked = sparse.vstack([inputs, examples.descriptions[sample]], format="csr")
+        stacked = sparse.vstack([examples.inputs[parts], examples.descriptions[sample]], format="csr")
 
         words = examples.views.counts[records]
         tokens, n_tokens = self._blocks("tokens", writers := entry_rows(words))

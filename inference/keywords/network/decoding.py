@@ -9,12 +9,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from crosstopic.inference.keywords.network.steps import Weights, assemble
-from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.models.keyword_decoder import IMPOSSIBLE, next_log_probabilities
 
 _PATH_STEPS = 12
-_MOST_LIFT = 4
 
 
 @partial(jax.jit, static_argnums=(0, 5))
@@ -51,23 +49,20 @@ def beam_search(
     state: Array,
     n_candidates: int,
     width: int,
-    most_gain: Array | float = jnp.inf,
 ) -> Array:
     """One record's non-empty set of candidates with the highest score, as a mask.
 
     A set is spelled in the candidates' order, so that no two beams hold the same one.
 
     Args:
-        gains: from beams' states and masks to the score of adding each candidate, and of stopping.
+        gains: from beams' states and masks to the log probabilities of adding each candidate, and of stopping.
         advance: from beams' states and the candidates added to their next states.
-        most_gain: the most that adding each candidate can gain, if stopping gains nothing. It ends the search early.
     """
     places = jnp.arange(n_candidates)
 
     def hopeful(carry: tuple[Array, ...]) -> Array:
-        _, _, last, scores, _, best_score, n_steps = carry
-        left = jnp.where(places > last[:, None], jnp.maximum(most_gain, 0), 0).sum(1)
-        return (n_steps <= n_candidates) & (scores + left > best_score).any()
+        _, _, _, scores, _, best_score, n_steps = carry
+        return (n_steps <= n_candidates) & (scores > best_score).any()
 
     def step(carry: tuple[Array, ...]) -> tuple[Array, ...]:
         states, chosen, last, scores, best, best_score, n_steps = carry
@@ -90,32 +85,20 @@ def beam_search(
 
 @partial(jax.jit, static_argnums=0)
 def best_sets(
-    architecture: Architecture, weights: Weights, records: Array, keywords: Array, shares: Array, log_odds: Array
+    architecture: Architecture, weights: Weights, records: Array, keywords: Array, shares: Array, valid: Array
 ) -> Array:
-    """Records × candidates: the most probable set. Padding has impossible `log_odds`.
-
-    The paper's decoder scores a sequence by itself, and its candidates must come most frequent first. Otherwise a
-    candidate adds its calibrated log odds, and the RNN adds how much likelier the earlier choices have made it.
-    """
+    """Records × candidates: the RNN's most probable sequence. The candidates must come most frequent first."""
     decoder = assemble(architecture, weights).decoder
 
-    def search(record: Array, candidates: Array, shares: Array, log_odds: Array) -> Array:
-        inputs, bias = decoder.inputs(candidates), decoder.bias(shares) + IMPOSSIBLE * (log_odds < IMPOSSIBLE / 2)
-        alone = candidates @ decoder.query(record, decoder.start())[0] + bias
+    def search(record: Array, candidates: Array, shares: Array, valid: Array) -> Array:
+        inputs, padding = decoder.inputs(candidates), IMPOSSIBLE * ~valid
 
         def gains(states: Array, chosen: Array) -> tuple[Array, Array]:
             query, end = decoder.query(record, states)
-            logits = query @ candidates.T + bias + IMPOSSIBLE * chosen
-            if architecture.theta_only:
-                log_next, log_end = next_log_probabilities(logits, end)
-                return log_next + jnp.minimum(bias - decoder.bias(shares), 0), log_end
-            lift = jax.nn.log_softmax(logits) - jax.nn.log_softmax(alone + IMPOSSIBLE * chosen)
-            return log_odds + TUNING.lift * jnp.clip(lift, -_MOST_LIFT, _MOST_LIFT), jnp.zeros(len(states))
+            logits = query @ candidates.T + decoder.bias(shares) + padding + IMPOSSIBLE * chosen
+            log_next, log_end = next_log_probabilities(logits, end)
+            return log_next + padding, log_end
 
-        def advance(states: Array, added: Array) -> Array:
-            return decoder.step(states, inputs[added])
+        return beam_search(gains, lambda states, at: decoder.step(states, inputs[at]), decoder.start(), len(valid), 4)
 
-        most_gain = 0.0 if architecture.theta_only else log_odds + TUNING.lift * _MOST_LIFT
-        return beam_search(gains, advance, decoder.start(), len(candidates), 4, most_gain)
-
-    return jax.vmap(search)(records, keywords, shares, log_odds)
+    return jax.vmap(search)(records, keywords, shares, valid)

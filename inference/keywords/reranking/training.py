@@ -32,8 +32,7 @@ class RerankerState(NamedTuple):
 
 
 def _optimiser() -> Any:
-    adam = optax.adamw(TUNING.reranker_rate, weight_decay=TUNING.reranker_decay)
-    return optax.chain(optax.clip_by_global_norm(5.0), adam)
+    return optax.chain(optax.clip_by_global_norm(5.0), optax.adam(TUNING.reranker_rate))
 
 
 @cache
@@ -44,7 +43,8 @@ def abstract_state() -> tuple[Any, Any, Any]:
     return graph, nnx.to_pure_dict(states[0]), nnx.to_pure_dict(states[1])
 
 
-def _log_odds(parameters: Any, statistics: Any, features: Features) -> tuple[Array, Array]:
+@jax.jit
+def _log_odds(parameters: Any, statistics: Any, features: Features) -> Array:
     reranker: Reranker = nnx.merge(abstract_state()[0], parameters, statistics, copy=True)
     return reranker(features)
 
@@ -66,26 +66,22 @@ def init(features: Features, key: Array) -> RerankerState:
 
 @jax.jit
 def step(state: RerankerState, features: Features, right: Array) -> tuple[RerankerState, Array]:
-    def loss(parameters: Any) -> tuple[Array, Array]:
-        both = jnp.stack(_log_odds(parameters, state.statistics, features))
-        first, second = (optax.sigmoid_binary_cross_entropy(both, right) * features.valid).sum((1, 2)) / len(right)
-        return second + TUNING.first_pass_weight * first, second
+    def loss(parameters: Any) -> Array:
+        losses = optax.sigmoid_binary_cross_entropy(_log_odds(parameters, state.statistics, features), right)
+        return jnp.sum(losses * features.valid) / len(right)
 
-    gradient, value = jax.grad(loss, has_aux=True)(state.parameters)
+    value, gradient = jax.value_and_grad(loss)(state.parameters)
     updates, moments = _optimiser().update(gradient, state.moments, state.parameters)
     parameters = optax.apply_updates(state.parameters, updates)
     average = optax.incremental_update(parameters, state.average, jnp.maximum(5 / (state.steps + 5), 0.002))
     return RerankerState(parameters, average, state.statistics, moments, state.steps + 1), value
 
 
-_second_pass = jax.jit(lambda *arguments: _log_odds(*arguments)[1])
-
-
 def log_odds(parameters: Any, statistics: Any, features: Features) -> Floats:
     """Records × candidates, for at most `CHUNK` records."""
     n = len(features.valid)
     rows = slice(None) if n == batch_size(n) else np.arange(batch_size(n)) % n
-    return np.asarray(_second_pass(parameters, statistics, Features(*(array[rows] for array in features))))[:n]
+    return np.asarray(_log_odds(parameters, statistics, Features(*(array[rows] for array in features))))[:n]
 
 
 def train_epoch(state: RerankerState, features: Features, right: Bools, order: Ints) -> tuple[RerankerState, Row]:

@@ -49,7 +49,7 @@ class PartStatistics(NamedTuple):
     @property
     def unsupported(self) -> Bools:
         """The parts that shared words fail to tie to their rest, though they do tie that language's other parts."""
-        clear = self._usual(self.significance) > TUNING.clear
+        clear = self._usual(self.significance) > TUNING.significant
         return np.asarray(clear & (self.correlation < TUNING.unsupported * self._usual(self.correlation)))
 
     def features(self) -> dict[str, Floats]:

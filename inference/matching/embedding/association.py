@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import word_trust
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Bools, Floats, Ints
@@ -47,7 +46,7 @@ def compare_associations(first: Association, second: Association, trusted: Bools
     """A word in few documents is shrunk toward no leaning, unless it is among those that the user vouches for."""
     both = np.flatnonzero((first.documents > 0) & (second.documents > 0))
     trust = word_trust(*(side.documents[both] / max(side.n_documents, 1) for side in (first, second)))
-    weights = np.sqrt(np.where(trusted[both], TUNING.trusted_weight, trust))
+    weights = np.sqrt(np.where(trusted[both], 1, trust))
     left = first.excess[both] * (weights / (first.documents[both] + ~trusted[both]))[:, None]
     right = second.excess[both] * (weights / (second.documents[both] + ~trusted[both]))[:, None]
     product, squares = left.T @ right, np.outer((left**2).sum(0), (right**2).sum(0))

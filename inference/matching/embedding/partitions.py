@@ -25,7 +25,7 @@ class Partition(NamedTuple):
     clusters: Ints  # document
     parents: Ints  # cluster
     fit: float  # the documents' mean cosine with their clusters' directions
-    modularity: float  # in the neighbour graph, if there are more than `TUNING.few_clusters`
+    modularity: float  # in the neighbour graph
 
     @property
     def quality(self) -> float:
@@ -118,37 +118,34 @@ class Graph:
         groups[spare] = groups.max() + 1 + np.arange(len(spare))
         return np.unique(groups, return_inverse=True)[1]
 
-    def _k_means(self, points: Floats, weights: Floats, clusters: Ints, parents: Ints, labels: Ints) -> Partition:
+    def _k_means(self, points: Floats, clusters: Ints, parents: Ints, labels: Ints) -> Partition:
         """Spherical k-means, in which no cluster loses its last document."""
         above = np.zeros(count := clusters.max() + 1, int)
-        above[clusters], weighted = parents, points * weights
+        above[clusters] = parents
         for _ in range(10):
-            moved = np.where(labels < 0, nearest(points, directions(weighted, clusters, count), above, parents), labels)
+            moved = np.where(labels < 0, nearest(points, directions(points, clusters, count), above, parents), labels)
             if np.mean(moved != clusters) < 0.002 or not np.bincount(moved, minlength=count).all():
                 break
             clusters = moved
-        modularity = self._modularity(clusters) if count > TUNING.few_clusters else 0
-        return Partition(clusters, above, self._fit(clusters), modularity)
+        return Partition(clusters, above, self._fit(clusters), self._modularity(clusters))
 
     def replicates(self, counts: Sequence[int], parents: Ints | None = None) -> list[list[Partition]]:
         """Count × replicate, best first. With `parents`, the documents' clusters one level up, they are nested."""
         labels = self.labels if parents is None else np.full(len(self.points), -1)
         above = np.zeros(len(labels), int) if parents is None else parents
-        pull = max(TUNING.labelled_share * len(labels) / max(int(np.sum(labels >= 0)), 1), 1)
-        weights = np.where(labels < 0, 1, pull).astype(np.float32)[:, None]
 
         def replicate(seed: int, steps: int) -> list[Partition]:
             groups, points = self._groups(seed, max(counts), above, labels), self._diffused(steps)
             group_parents = np.zeros(groups.max() + 1, int)
             group_parents[groups] = above
-            sums = group_matrix(groups, len(group_parents)) @ (points * weights)
+            sums = group_matrix(groups, len(group_parents)) @ points
             tree, losses = zip(*merges(sums, group_parents, labels.max() + 1), strict=True)
             # At a finer level, merging goes on for as long as the splits that it undoes gain less than their penalty.
             worthless = np.array(losses) / len(points) < TUNING.fine_penalty / (len(sums) + 1 - np.arange(len(tree)))
-            least = 0 if parents is None else np.flatnonzero(worthless).max()
+            least = 0 if parents is None else np.flatnonzero(worthless).max(initial=0)
             cuts = (tree[np.clip(len(sums) - count, least, len(tree) - 1)] for count in counts)
             numbered = (np.unique(group_parents * len(cut) + cut, return_inverse=True)[1] for cut in cuts)
-            return [self._k_means(points, weights, numbers[groups], above, labels) for numbers in numbered]
+            return [self._k_means(points, numbers[groups], above, labels) for numbers in numbered]
 
         walks = TUNING.walks if parents is None else TUNING.fine_walks
         found = on_all_cores(replicate, self._rng.integers(1, 2**31, len(walks)).tolist(), walks)

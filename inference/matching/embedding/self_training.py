@@ -38,6 +38,12 @@ def _centred(values: Floats, groups: Ints) -> Floats:
     return np.asarray(values - group_means(values, groups, groups.max() + 1)[groups], np.float32)
 
 
+def _separation(points: Floats, clusters: Ints, groups: Ints) -> float:
+    """The root mean square distance of the clusters' means from their groups'."""
+    means = group_means(_centred(points, groups), clusters, clusters.max() + 1)
+    return float(np.sqrt((means[clusters] ** 2).sum(1).mean())) + 1e-9
+
+
 class SelfTrainer:
     """Regresses on some of the documents `nodes`, and predicts for all. `points` are those of the corpus's rows."""
 
@@ -48,7 +54,7 @@ class SelfTrainer:
         self.features = weigh(counts[self.nodes], self.weights)
         # Where an encoder knows the language, its vectors already say more than the rarer words do.
         trust = encoder.trust[corpus.row_languages, None] if (encoder := embedding.space.pretrained) else 0
-        self.pull = TUNING.self_weight * (1 - trust)
+        self.pull = TUNING.self_weight * (1 - trust) * corpus.text  # dense counts, such as pixels, have no rarer words
 
     def refined(self, start: Start) -> Floats:
         """The points that this level's posterior sees."""
@@ -71,4 +77,7 @@ class SelfTrainer:
             predicted[self.nodes[folds == fold]] = self.features[folds == fold] @ coefficients
         moves = _centred(corpus.by_row(all_rows(predicted[corpus.mine])), groups)
         moves /= np.sqrt((moves**2).sum(1).mean()) + 1e-9
-        return unit(self.points + self.pull * moves @ axes.T)
+        moved = unit(self.points + self.pull * moves @ axes.T)
+        # The same words cannot be evidence twice, so the clusters end no further apart than they were.
+        before, after = (_separation(some[rows], start.clusters[rows], groups[rows]) for some in (self.points, moved))
+        return np.asarray(moved * min(before / after, 1), np.float32)

@@ -134,8 +134,7 @@ class Analyser:
     def descriptions(self) -> sparse.csr_array:
         """Keywords × columns: each keyword as a text made of its labels, in which its own label is found."""
         labels = self.labels
-        qualifiers = TUNING.qualifier_weight * self.lexicon.counts(labels.qualifier_passages)
-        words = self.lexicon.counts(labels.passages) + qualifiers
+        words = self.lexicon.counts(labels.passages)
         own = TUNING.label_weights[0] * sparse.eye_array(labels.n_keywords, self.n_keywords, format="csr")
         return self.weigh(compact(sparse.hstack([group_matrix(labels.keywords, labels.n_keywords) @ words, own])))
 

@@ -22,7 +22,6 @@ from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.topic_views import TopicWords
-from crosstopic.models.keyword_decoder import IMPOSSIBLE
 from crosstopic.models.views import Bools, Floats, Ints
 from crosstopic.text.languages import read_as
 from crosstopic.text.passages import LanguageTexts
@@ -164,15 +163,15 @@ class RecommenderModel:
         return keywords, np.take_along_axis(scores, keywords, 1), None
 
     def best_sets(self, ranking: Ranking) -> Bools:
-        """Records × candidates: each record's most probable set of keywords."""
+        """Records × candidates: each record's most probable set of keywords, which is never empty if it has any."""
+        if self.reranker:  # whose probabilities already hold what the RNN knows of how keywords go together
+            return np.asarray(ranking.scores > np.where(np.arange(ranking.scores.shape[1]), 0.5, 0))
         predictor, size = self.predictor, len(ranking.encoded.vectors)
-        keywords, scores = ranking.keywords[:, :_SET_CANDIDATES], ranking.scores[:, :_SET_CANDIDATES]
         # Keywords are numbered most frequent first, which is the order of the paper's decoder.
-        order = np.argsort(-scores if self.reranker else keywords, 1, kind="stable")
-        keywords, scores = (pad(np.take_along_axis(array, order, 1), size) for array in (keywords, scores))
-        log_odds = np.where(scores > 0, special.logit(np.clip(scores, 1e-9, 1 - 1e-6)), IMPOSSIBLE).astype(np.float32)
-        arrays = ranking.encoded.vectors, predictor.keywords[keywords], predictor.shares[keywords], log_odds
-        chosen = np.asarray(decoding.best_sets(predictor.architecture, predictor.weights, *arrays)) & (scores > 0)
+        order = np.argsort(ranking.keywords[:, :_SET_CANDIDATES], 1, kind="stable")
+        keywords, valid = (pad(np.take_along_axis(a, order, 1), size) for a in (ranking.keywords, ranking.scores > 0))
+        arrays = ranking.encoded.vectors, predictor.keywords[keywords], predictor.shares[keywords], valid
+        chosen = np.asarray(decoding.best_sets(predictor.architecture, predictor.weights, *arrays)) & valid
         sets = np.zeros(ranking.scores.shape, bool)
         np.put_along_axis(sets, order, chosen[: len(sets)], 1)
         return sets

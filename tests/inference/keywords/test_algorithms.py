@@ -60,21 +60,23 @@ def test_the_largest_entries_are_the_same_in_pieces_and_in_order_of_column(monke
     np.testing.assert_array_equal(found.indices, np.nonzero(expected)[1])
 
 
-@pytest.mark.parametrize("bounded", [False, True])
-def test_a_wide_beam_finds_the_best_set(bounded: bool) -> None:
+def test_a_wide_beam_finds_the_best_set() -> None:
+    """Adding a keyword costs less after some others, and stopping costs less the more have been added."""
+
     @jax.jit
     def search(alone: jax.Array, pairs: jax.Array) -> jax.Array:
-        def gains(states: jax.Array, _: jax.Array) -> tuple[jax.Array, jax.Array]:
-            return alone + states, jnp.zeros(len(states))
+        def gains(states: jax.Array, chosen: jax.Array) -> tuple[jax.Array, jax.Array]:
+            return alone + states, -2.0 * (5 - chosen.sum(1))
 
-        most_gain = alone + jnp.maximum(pairs, 0).sum(0) if bounded else jnp.inf
-        return beam_search(gains, lambda states, at: states + pairs[at], jnp.zeros(5), 5, 10, most_gain)
+        return beam_search(gains, lambda states, at: states + pairs[at], jnp.zeros(5), 5, 10)
 
-    sets = [list(chosen) for size in range(1, 6) for chosen in combinations(range(5), size)]
+    sets, sizes = [list(chosen) for size in range(1, 6) for chosen in combinations(range(5), size)], set()
     for random in map(np.random.default_rng, range(20)):
-        alone, pairs = random.normal(-1, 1, 5), np.triu(random.normal(0, 2, (5, 5)), 1)
-        best = sets[np.argmax([alone[chosen].sum() + pairs[np.ix_(chosen, chosen)].sum() for chosen in sets])]
+        alone, pairs = -random.exponential(1, 5), np.triu(-random.exponential(0.7, (5, 5)), 1)
+        best = max(sets, key=lambda some: alone[some].sum() + pairs[np.ix_(some, some)].sum() + 2 * len(some))
         assert np.flatnonzero(search(alone, pairs)).tolist() == best
+        sizes.add(len(best))
+    assert len(sizes) > 1
 
 
 def _runs(losses: list[float], run: Run | None = None) -> list[Run]:
