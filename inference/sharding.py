@@ -14,6 +14,7 @@ from scipy import sparse
 
 from crosstopic.inference.sparse import starts_of
 from crosstopic.inference.xla import round_up
+from crosstopic.models.views import Sparse
 
 AXIS = "documents"
 SPLIT, WHOLE = PartitionSpec(AXIS), PartitionSpec()
@@ -69,7 +70,7 @@ def all_rows(own: NDArray[Any]) -> NDArray[Any]:
     return np.frombuffer(b"".join(exchange(own.tobytes())), own.dtype).reshape(-1, *own.shape[1:]).copy()
 
 
-def all_sparse_rows(own: sparse.csr_array, dtype: type = np.float32) -> sparse.csr_array:
+def all_sparse_rows(own: Sparse, dtype: type = np.float32) -> Sparse:
     """`all_rows` of a sparse matrix."""
     if jax.process_count() == 1:
         return own

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
 
-def _like(matrix: Any, values: Any, indices: Any, starts: Any) -> sparse.csr_array:
+def _like(matrix: Any, values: Any, indices: Any, starts: Any) -> Sparse:
     """The same entries, in the same order, from other arrays.
 
     SciPy's constructor checks its arguments, which for a single record costs more than all the arithmetic.
@@ -19,54 +19,54 @@ def _like(matrix: Any, values: Any, indices: Any, starts: Any) -> sparse.csr_arr
     return result
 
 
-def compact(matrix: Any) -> sparse.csr_array:
+def compact(matrix: Any) -> Sparse:
     """Compressed rows with 32-bit values and indices, which the top-n product needs on both sides."""
     matrix = matrix.tocsr() if sparse.issparse(matrix) else sparse.csr_array(matrix)
     return _like(matrix, matrix.data.astype(np.float32, copy=False), *sparse.safely_cast_index_arrays(matrix))
 
 
-def with_values(matrix: sparse.csr_array, values: Any) -> sparse.csr_array:
+def with_values(matrix: Sparse, values: Any) -> Sparse:
     """The same entries with other values."""
     return _like(matrix, np.array(values, np.float32), matrix.indices.copy(), matrix.indptr.copy())
 
 
-def entry_rows(matrix: sparse.csr_array) -> Ints:
+def entry_rows(matrix: Sparse) -> Ints:
     """The row of each stored entry."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
-def entry_ranks(matrix: sparse.csr_array) -> Ints:
+def entry_ranks(matrix: Sparse) -> Ints:
     """The place of each stored entry in its row."""
     ranks: Ints = np.arange(matrix.nnz) - np.repeat(matrix.indptr[:-1], np.diff(matrix.indptr))
     return ranks
 
 
-def row_entries(matrix: sparse.csr_array, row: int) -> tuple[Ints, Floats]:
+def row_entries(matrix: Sparse, row: int) -> tuple[Ints, Floats]:
     """One row's columns and values, far quicker than `matrix[[row]]`."""
     span = slice(matrix.indptr[row], matrix.indptr[row + 1])
     return matrix.indices[span], matrix.data[span]
 
 
-def indicator(matrix: sparse.csr_array) -> sparse.csr_array:
+def indicator(matrix: Sparse) -> Sparse:
     return with_values(matrix, matrix.data > 0)
 
 
-def scale_rows(matrix: sparse.csr_array, factors: Any) -> sparse.csr_array:
+def scale_rows(matrix: Sparse, factors: Any) -> Sparse:
     return with_values(matrix, matrix.data * np.repeat(np.asarray(factors, np.float32), np.diff(matrix.indptr)))
 
 
-def row_shares(matrix: sparse.csr_array, least: float) -> sparse.csr_array:
+def row_shares(matrix: Sparse, least: float) -> Sparse:
     """Rows that sum to 1, unless their sum is not much above `least`."""
     return scale_rows(matrix, 1 / (matrix.sum(axis=1) + least))
 
 
-def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+def unit_rows(matrix: Sparse) -> Sparse:
     """Rows of length 1."""
     squares = _like(matrix, np.square(matrix.data, dtype=np.float32), matrix.indices, matrix.indptr)
     return scale_rows(matrix, (squares.sum(axis=1) + 1e-12) ** -0.5)
 
 
-def group_matrix(groups: Ints, n_groups: int, weights: Any = None) -> sparse.csr_array:
+def group_matrix(groups: Ints, n_groups: int, weights: Any = None) -> Sparse:
     """Group × row: from the left, it adds up the rows of each group. Rows of group −1 or of weight 0 are left out."""
     values = np.ones(len(groups), np.int8) if weights is None else np.asarray(weights, np.float32)
     kept = np.flatnonzero(values * (groups >= 0))
@@ -75,7 +75,7 @@ def group_matrix(groups: Ints, n_groups: int, weights: Any = None) -> sparse.csr
     return sparse.csr_array((values[kept], kept, starts), (n_groups, len(groups)))
 
 
-def lookup(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
+def lookup(matrix: Sparse, rows: Ints, columns: Ints) -> Floats:
     """`matrix[rows, columns]` as a dense array. Rows and columns beyond the matrix read as zero."""
     rows, columns = np.broadcast_arrays(rows, columns)
     if not (matrix.nnz and rows.size):

@@ -66,5 +66,5 @@ class Reranker(nnx.Module):
         pooled = jnp.einsum("rc,rcw->rw", jnp.exp(log_share), hidden)
         context = self.second_context(jnp.concatenate([pooled, jnp.log1p(probability.sum(1, keepdims=True))], -1))
         heard = self.second_messages(4 * jnp.concatenate([messages, mean, standing], -1))
-        second: Array = first + self.second_output(nnx.relu(self.second(hidden) + heard + context[:, None]))[..., 0]
-        return second + padding
+        second = first + self.second_output(nnx.relu(self.second(hidden) + heard + context[:, None]))[..., 0]
+        return jnp.add(second, padding)

@@ -12,6 +12,7 @@ from scipy import sparse
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
+type Sparse = sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Views:
         sizes: the number of words in each view, the paper's V_m.
     """
 
-    counts: sparse.csr_array
+    counts: Sparse
     sizes: tuple[int, ...]
 
     def __post_init__(self) -> None:
@@ -59,7 +60,7 @@ class Views:
         """Each document's number of tokens, over all views."""
         return np.asarray(self.counts.sum(axis=1, dtype=np.int64))
 
-    def view(self, index: int) -> sparse.csr_array:
+    def view(self, index: int) -> Sparse:
         """One view's documents × words counts."""
         return self.counts[:, self.offsets[index] : self.offsets[index + 1]]
 

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.sparse import compact, group_matrix, indicator, spans
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Ints, Sparse
 
 FIELDS = ("title", "abstract", "authors")
 TITLE, ABSTRACT, NAMES = range(3)
@@ -28,11 +27,11 @@ class Bags:
         languages: an index into the model's languages, or -1 for any other and for authors.
     """
 
-    words: sparse.csr_array
-    found: sparse.csr_array
-    borrowed: sparse.csr_array
-    earliness: sparse.csr_array
-    grams: sparse.csr_array
+    words: Sparse
+    found: Sparse
+    borrowed: Sparse
+    earliness: Sparse
+    grams: Sparse
     records: Ints
     fields: Ints
     languages: Ints
@@ -44,12 +43,12 @@ class Bags:
         return np.searchsorted(self.records, np.arange(self.n_records + 1))
 
     @cached_property
-    def labelled(self) -> sparse.csr_array:
+    def labelled(self) -> Sparse:
         """Parts × keywords: how often any of the labels occurs."""
         return self.found + self.borrowed
 
     @cached_property
-    def _gatherings(self) -> dict[Any, sparse.csr_array]:
+    def _gatherings(self) -> dict[Any, Sparse]:
         return {}
 
     def parts(self, kept: Ints) -> "Bags":
@@ -64,11 +63,11 @@ class Bags:
         kept, owners = spans(self.starts, records)
         return replace(self.parts(kept), records=owners, n_records=len(records))
 
-    def spoken(self, n_languages: int) -> sparse.csr_array:
+    def spoken(self, n_languages: int) -> Sparse:
         """Records × languages: 1 where the record has a part in that one of the model's languages."""
         return indicator(self.merged(compact(group_matrix(self.languages, n_languages).T)))
 
-    def merged(self, matrix: sparse.csr_array, field_weights: Any = (1, 1, 1)) -> sparse.csr_array:
+    def merged(self, matrix: Sparse, field_weights: Any = (1, 1, 1)) -> Sparse:
         """Records × columns from parts × columns."""
         if (weights := tuple(field_weights)) not in self._gatherings:
             self._gatherings[weights] = group_matrix(self.records, self.n_records, np.asarray(weights)[self.fields])
@@ -77,14 +76,14 @@ class Bags:
         return merged
 
 
-def random_parts(records: Ints, languages: Ints, drop: float, random: np.random.Generator) -> Ints:
+def random_parts(records: Ints, languages: Ints, drop: float, rng: np.random.Generator) -> Ints:
     """A random subset of parts, with at least one for each record. Half of the records keep only one language."""
     if not len(records):
         return records
-    priority = random.random(len(records)) + (languages >= 0)
+    priority = rng.random(len(records)) + (languages >= 0)
     order = np.lexsort((priority, records))
     last = np.r_[records[1:] != records[:-1], True]
     sure = order[last][np.cumsum(last) - last]  # the part that each part's record keeps for sure
-    other_language = (languages >= 0) & (languages != languages[sure]) & (random.random(len(records)) < 0.5)[sure]
-    dropped = other_language | (random.random(len(records)) < drop)
+    other_language = (languages >= 0) & (languages != languages[sure]) & (rng.random(len(records)) < 0.5)[sure]
+    dropped = other_language | (rng.random(len(records)) < drop)
     return np.flatnonzero(~dropped | (sure == np.arange(len(records))))

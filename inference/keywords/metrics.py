@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
 
 def ranking_scores(hits: Bools, n_right: Ints, k: int) -> dict[str, Floats]:
@@ -11,12 +11,8 @@ def ranking_scores(hits: Bools, n_right: Ints, k: int) -> dict[str, Floats]:
     hits, n_right = hits[:, :k], np.maximum(n_right, 1)
     found, discounts = hits.sum(1), 1 / np.log2(np.arange(2, k + 2))
     ideal = np.cumsum(discounts)[np.minimum(n_right, k) - 1]
-    return {
-        "precision": found / k,
-        "recall": found / n_right,
-        "f1": 2 * found / (k + n_right),
-        "ndcg": hits @ discounts[: hits.shape[1]] / ideal,
-    }
+    ndcg = hits @ discounts[: hits.shape[1]] / ideal
+    return {"precision": found / k, "recall": found / n_right, "f1": 2 * found / (k + n_right), "ndcg": ndcg}
 
 
 def relevant_words(beta: Floats, n: int) -> Ints:
@@ -27,7 +23,7 @@ def relevant_words(beta: Floats, n: int) -> Ints:
     return np.argsort(-beta / np.sqrt(beta.mean(1, keepdims=True)), 0, kind="stable")[:n].T
 
 
-def coherence(counts: sparse.csr_array, top_words: Ints) -> Floats:
+def coherence(counts: Sparse, top_words: Ints) -> Floats:
     """Each topic's mean NPMI over pairs of its top words, by the documents that have both (Bouma, 2009).
 
     It runs from −1, for words that never meet, to 1. `top_words` is topics × words, as columns of `counts`.

@@ -8,11 +8,12 @@ from sparse_dot_topn import sp_matmul_topn
 
 from crosstopic.inference.parallel import n_cores
 from crosstopic.inference.sparse import compact, group_matrix, with_values
+from crosstopic.models.views import Sparse
 
 MOST_RESERVED = 1 << 28  # the library reserves rows × n entries, and counts them in 32 bits
 
 
-def _by_entry(matrix: sparse.csr_array, least: int = 0) -> sparse.csr_matrix:
+def _by_entry(matrix: Sparse, least: int = 0) -> sparse.csr_matrix:
     """The matrix with each entry in a column of its own, and at `least` so many columns."""
     arrays = matrix.data, np.arange(matrix.nnz, dtype=np.int32), matrix.indptr
     return sparse.csr_matrix(arrays, (matrix.shape[0], max(matrix.nnz, least)))
@@ -28,7 +29,7 @@ def _top_product(left: sparse.csr_matrix, right: sparse.csr_matrix, n: int) -> s
     return sp_matmul_topn(left, right, n, threshold=0.0, sort=True, n_threads=threads)
 
 
-def top_product(left: sparse.csr_array, right: sparse.csr_array, n: int) -> sparse.csr_array:
+def top_product(left: Sparse, right: Sparse, n: int) -> Sparse:
     """The n largest entries in each row of `left @ right`, largest first."""
     left, right = compact(left), compact(right)
     if 50 * left.nnz < right.shape[0]:  # the library copies all of `right`, of which a few records need little
@@ -41,7 +42,7 @@ def _identity(size: int) -> sparse.csr_matrix:
     return sparse.identity(size, np.float32, "csr")
 
 
-def top(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
+def top(matrix: Sparse, n: int) -> Sparse:
     """The n largest entries in each row, largest first. No row may have a column twice."""
     matrix, n = compact(matrix), min(n, matrix.shape[1])
     # With fewer than n columns the library would break ties otherwise, so that a row depended on its batch.
@@ -49,7 +50,7 @@ def top(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
     return sparse.csr_array((best.data, matrix.indices[best.indices], best.indptr), matrix.shape)
 
 
-def trimmed(matrix: sparse.csr_array, n: int) -> sparse.csr_array:
+def trimmed(matrix: Sparse, n: int) -> Sparse:
     """The entries of `top`, in order of column. It is much quicker where few rows have more than n."""
     long = np.diff(matrix.indptr) > n
     kept = with_values(matrix, matrix.data * ~np.repeat(long, np.diff(matrix.indptr)))

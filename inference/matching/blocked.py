@@ -17,6 +17,8 @@ from crosstopic.inference.matching.gibbs import cluster_rows, cluster_streams, c
 from crosstopic.inference.matching.state import GibbsState, Tokens
 from crosstopic.inference.xla import add, one_kernel, read, stream, uniform, write
 
+type _Carry = tuple[GibbsState, Array, Array, Array]  # and the proposed topics, the next token, and the acceptances
+
 
 class _Growing(NamedTuple):
     """The counts that a document's tokens change as they go in or out, with the chain as the last axis."""
@@ -67,9 +69,7 @@ def _sample_documents(seeds: tuple[Array, Array, Array], state: GibbsState, toke
         in_topic = (read(counts.by_word, word) + beta) / (read(counts.by_view, view) + beta * size)
         return (in_cluster + counts.by_topic) * in_topic
 
-    def at_document(
-        document: Array, carry: tuple[GibbsState, Array, Array, Array]
-    ) -> tuple[GibbsState, Array, Array, Array]:
+    def at_document(document: Array, carry: _Carry) -> _Carry:
         state, proposals, start, n_accepted = carry
         length, old, counts = read(tokens.lengths, document), read(old_clusters, document), state.counts
         in_old = cluster_rows(counts.cluster_topic_counts, old) + priors.alpha

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from crosstopic.models.views import Bools, Floats, Ints, Views
+from crosstopic.models.views import Bools, Floats, Ints, Sparse, Views
 
 TRUSTED = ("links", "labels")  # views in which the user vouches that a word means the same in every language
 
@@ -51,7 +50,7 @@ class Collection(NamedTuple):
         return int(self.views.offsets[self.n_languages])
 
     @property
-    def shared_counts(self) -> sparse.csr_array:
+    def shared_counts(self) -> Sparse:
         return self.views.counts[:, self.first_shared :]
 
     @property
@@ -60,7 +59,7 @@ class Collection(NamedTuple):
         shared = [number for number, name in enumerate(self.shared_names) if name not in ("cognates", "links")]
         return [*range(self.n_languages), *(self.n_languages + number for number in shared)]
 
-    def shared_view(self, name: str) -> sparse.csr_array:
+    def shared_view(self, name: str) -> Sparse:
         return self.views.view(self.n_languages + self.shared_names.index(name))
 
     def columns(self, names: tuple[str, ...], *, own: bool = False) -> Bools:

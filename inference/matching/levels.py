@@ -22,9 +22,8 @@ from crosstopic.models.views import Bools, Floats, Ints, Views
 class Problem(NamedTuple):
     """Rows to cluster. A row is a document, or a set of linked ones."""
 
-    views: Views
-    names: list[str]  # of the views
-    languages: Ints  # row
+    corpus: Corpus
+    views: Views  # a few of each row's tokens
     points: Floats  # row × dimension
     start: Start
     n_topics: int

@@ -11,7 +11,7 @@ from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.inference.parallel import in_chunks
 from crosstopic.inference.sparse import unit_rows
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 
 Found = tuple[Ints, Floats]  # query × rank: the nearest targets, and their scores
 
@@ -27,7 +27,7 @@ class Products:
     The commonest words cost most in a sparse product, so those in over a `share` of the rows go through a dense one.
     """
 
-    def __init__(self, first: sparse.csr_array, second: sparse.csr_array, share: float) -> None:
+    def __init__(self, first: Sparse, second: Sparse, share: float) -> None:
         shares = [np.bincount(side.indices, minlength=side.shape[1]) / side.shape[0] for side in (first, second)]
         common = np.sqrt(shares[0] * shares[1]) > share
         self.shape = first.shape[0], second.shape[0]
@@ -42,7 +42,7 @@ class Products:
         return products
 
 
-def _points(subject: Floats, shared: sparse.csr_array) -> sparse.csr_array:
+def _points(subject: Floats, shared: Sparse) -> Sparse:
     """Rows of length 1 at most: first the dimensions of the subject, and then the shared words."""
     both = sparse.hstack([sparse.csr_array(TUNING.subject_weight * unit(subject)), shared], "csr", np.float32)
     both.data /= np.hypot(1, TUNING.subject_weight)
@@ -56,15 +56,15 @@ class SearchSpace:
         self._subject = unit(np.hstack([unit(joint), 0.5 * np.sqrt(probabilities)], dtype=np.float32))
         self._shared = weigh(shared := collection.shared_counts, word_weights(shared))
 
-    def points(self, rows: Ints) -> sparse.csr_array:
+    def points(self, rows: Ints) -> Sparse:
         return _points(self._subject[rows], self._shared[rows])
 
-    def word_points(self, rows: Ints, counts: sparse.csr_array) -> sparse.csr_array:
+    def word_points(self, rows: Ints, counts: Sparse) -> Sparse:
         """Each word as the mean of the documents that use it, less the mean of all. `counts` are for the `rows`."""
         uses = sparse.csr_array(weigh(counts, np.ones(counts.shape[1], np.float32)).T)
         subject, shared = self._subject[rows], self._shared[rows]
 
-        def contexts(words: Ints) -> sparse.csr_array:
+        def contexts(words: Ints) -> Sparse:
             context = unit_rows(uses[words] @ shared)
             context.data *= context.data >= _LEAST_CONTEXT
             context.eliminate_zeros()
@@ -97,7 +97,7 @@ def _found(cosines: Floats | Products, back: Floats | Products, limit: int) -> F
     return np.vstack(found), np.vstack(scores)
 
 
-def nearest(first: sparse.csr_array, second: sparse.csr_array, limit: int) -> tuple[Found, Found]:
+def nearest(first: Sparse, second: Sparse, limit: int) -> tuple[Found, Found]:
     """For each of the first points its nearest among the second, and the other way round.
 
     A score is a cosine, less half the target's mean cosine with its own nearest queries: some targets are near

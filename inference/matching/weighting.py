@@ -7,26 +7,26 @@ from crosstopic.inference.matching.collection import TRUSTED, Collection
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.parallel import in_chunks, on_all_cores
 from crosstopic.inference.sparse import group_matrix, unit_rows, with_values
-from crosstopic.models.views import Floats, Ints, Views
+from crosstopic.models.views import Floats, Ints, Sparse, Views
 
 LONG = 5000  # tokens
 _SPAN = 1 << 18  # entries that are damped at a time
 _GOLDEN = (5**0.5 - 1) / 2  # whose multiples fall evenly between 0 and 1
 
 
-def document_frequencies(counts: sparse.csr_array) -> Ints:
+def document_frequencies(counts: Sparse) -> Ints:
     """The documents that have each word, or 1 if none has."""
     return np.asarray(np.maximum(np.bincount(counts.indices, minlength=counts.shape[1]), 1))
 
 
-def word_weights(counts: sparse.csr_array, rarity: Floats | None = None) -> Floats:
+def word_weights(counts: Sparse, rarity: Floats | None = None) -> Floats:
     """Each word's rarity, by default its inverse document frequency, raised a little if it comes in bursts."""
     seen = document_frequencies(counts)
     rarity = np.log((counts.shape[0] + 1) / seen) + 0.3 if rarity is None else rarity
     return np.asarray(rarity * (counts.sum(0) / seen) ** TUNING.burstiness, np.float32)
 
 
-def _language_shares(counts: sparse.csr_array, languages: Ints, n_languages: int) -> sparse.csr_array:
+def _language_shares(counts: Sparse, languages: Ints, n_languages: int) -> Sparse:
     """Language × word: the share of the language's documents that have the word."""
     documents = group_matrix(languages, n_languages) @ (counts > 0).astype(np.float32)
     return sparse.csr_array(documents / np.maximum(np.bincount(languages, minlength=n_languages), 1)[:, None])
@@ -50,7 +50,7 @@ def multilingual_weights(seen: Collection) -> Floats:
     return weights
 
 
-def weigh(counts: sparse.csr_array, weights: Floats) -> sparse.csr_array:
+def weigh(counts: Sparse, weights: Floats) -> Sparse:
     """Damped counts times the words' weights, in rows of length 1, so that no document counts for more than another."""
     return unit_rows(with_values(counts, np.log1p(counts.data, dtype=np.float32) * weights[counts.indices]))
 
@@ -79,7 +79,7 @@ def damped(views: Views, *, text: bool) -> Views:
 def thinned(views: Views, n_tokens: int) -> Views:
     """At most `n_tokens` of each document's tokens, at even steps from a start that depends on its row alone."""
 
-    def of_chunk(rows: Ints) -> sparse.csr_array:
+    def of_chunk(rows: Ints) -> Sparse:
         counts, lengths = views.counts[rows].sorted_indices(), views.lengths[rows]
         owners, steps = np.nonzero(np.arange(n_tokens) < lengths[:, None])
         within = (steps + rows[owners] * _GOLDEN % 1) * np.maximum(lengths[owners] / n_tokens, 1)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from crosstopic.errors import InputError
 from crosstopic.limits import LARGEST_COUNT
+from crosstopic.models.views import Sparse
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
@@ -53,7 +54,7 @@ def are_counts(numbers: Any) -> Any:
     return (numbers >= 0) & (numbers <= LARGEST_COUNT) & (numbers == np.floor(numbers))
 
 
-def count_matrix(data: Any) -> sparse.csr_array:
+def count_matrix(data: Any) -> Sparse:
     if not are_counts((matrix := sparse.csr_array(data)).data).all():
         raise InputError("A count matrix has a value that is not a whole number of at least 0. Pass raw counts.")
     return matrix

@@ -57,9 +57,9 @@ def test_new_documents_get_every_level_and_the_report_shows_them(table, folder, 
 
 
 def test_documents_between_clusters_move_and_their_probabilities_are_shares_of_the_draws():
-    """A third of the documents have a second text added, which is mostly of another category."""
+    """Each document has a second text added, which is mostly of another category."""
     table = corpus({"aa": [60] * 3, "bb": [60] * 3}, length=8, shared=0.2)
-    table["text"] += " " + table.groupby("language")["text"].shift(fill_value="").where(table.index % 3 == 0, "")
+    table["text"] += " " + table.groupby("language")["text"].shift(fill_value="")
     matcher = quick(table, 3, method="gibbs", n_sweeps=20, save_draws=True)
     draws, placed = matcher.to_arviz().posterior["cluster"].to_numpy(), matcher.labels_ >= 0
     shares = (draws == matcher.labels_).mean((0, 1))[placed]

@@ -13,7 +13,7 @@ from crosstopic.inference.sparse import entry_ranks, entry_rows, spans, starts_o
 from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.jmvae import Parts, SparseRows, WordCounts
 from crosstopic.models.jmvae_rnn import Targets
-from crosstopic.models.views import Floats, Ints, Views
+from crosstopic.models.views import Floats, Ints, Sparse, Views
 
 STEPS = 6  # the decoder is trained to read this many keywords; of a longer sequence it reads the last
 
@@ -28,13 +28,13 @@ class Examples(NamedTuple):
         descriptions: keywords × table rows. A keyword is its own row plus its labels' words.
     """
 
-    inputs: sparse.csr_array
+    inputs: Sparse
     starts: Ints
     sources: Ints
     languages: Ints
     views: Views
-    keywords: sparse.csr_array
-    descriptions: sparse.csr_array
+    keywords: Sparse
+    descriptions: Sparse
 
 
 class Batch(NamedTuple):
@@ -54,7 +54,7 @@ class Batch(NamedTuple):
 LAYOUT = Batch._make([WHOLE, SPLIT, WHOLE, SPLIT, SPLIT, SPLIT])
 
 
-def padded_rows(matrix: sparse.csr_array, n_rows: int, n_entries: int) -> SparseRows:
+def padded_rows(matrix: Sparse, n_rows: int, n_entries: int) -> SparseRows:
     values, columns = pad(matrix.data, n_entries), pad(matrix.indices, n_entries)
     return SparseRows(values, columns, pad(matrix.indptr, n_rows + 1, matrix.nnz))
 
@@ -95,9 +95,9 @@ class Batcher:
 
     def _fix_capacity(self) -> None:
         """The sizes of a few batches, and their spread, fix shapes that nearly all will fit."""
-        random, n_records = np.random.default_rng(0), self.examples.keywords.shape[0]
+        rng, n_records = np.random.default_rng(0), self.examples.keywords.shape[0]
         for _ in range(16):
-            self(random.choice(n_records, min(self.size, n_records), replace=False), random, noisy=False)
+            self(rng.choice(n_records, min(self.size, n_records), replace=False), rng, noisy=False)
         for name, sizes in self._sizes.items():
             size = int(np.mean(sizes) + 5 * np.std(sizes)) + 1
             step = round_up(size, 64) // (32 if size > 1024 else 2)
@@ -117,27 +117,27 @@ class Batcher:
         shifts = capacity * np.arange(self.n_devices) - starts[:-1]
         return np.arange(len(owners)) + shifts[devices], capacity * self.n_devices
 
-    def _sample(self, right: Ints, n_records: int, random: np.random.Generator) -> tuple[Ints, Floats]:
+    def _sample(self, right: Ints, n_records: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
         """The batch's own keywords and a uniform sample of the rest, with each one's chance of being there."""
         if len(self.seen) <= TUNING.sampled:
             sample = np.union1d(right, self.seen)
             return sample, np.ones(len(sample))
         own = np.unique(right)
         extra = max(TUNING.sampled - len(own), TUNING.sampled // 4)
-        others = random.choice(np.setdiff1d(self.seen, own, assume_unique=True), extra, replace=True)
+        others = rng.choice(np.setdiff1d(self.seen, own, assume_unique=True), extra, replace=True)
         sample = np.union1d(own, others)
         missed = np.exp(-n_records * self.counts[sample] / self.examples.keywords.shape[0] - extra / len(self.seen))
         return sample, 1 - missed
 
-    def _targets(self, records: Ints, random: np.random.Generator) -> tuple[Ints, Targets]:
+    def _targets(self, records: Ints, rng: np.random.Generator) -> tuple[Ints, Targets]:
         known = self.examples.keywords[records]
         owners, steps, lengths = entry_rows(known), entry_ranks(known), np.diff(known.indptr)
-        order = -self.counts[known.indices] if self.frequent_first else random.random(known.nnz)
+        order = -self.counts[known.indices] if self.frequent_first else rng.random(known.nnz)
         right = known.indices[np.lexsort((known.indices, order, owners))]
-        sample, inclusion = self._sample(right, len(records), random)
+        sample, inclusion = self._sample(right, len(records), rng)
         places = np.searchsorted(sample, right)
 
-        cut = 1 + (random.random(len(records)) * lengths).astype(int)  # keywords read before the later step
+        cut = 1 + (rng.random(len(records)) * lengths).astype(int)  # keywords read before the later step
         ahead = steps - cut[owners]
         chosen = np.full((self.share * self.n_devices, STEPS), -1, np.int32)
         read = (ahead < 0) & (ahead >= -STEPS)
@@ -156,7 +156,7 @@ class Batcher:
         by_pair = (pad(values, n_pairs, 0, pairs) for values in (owners % self.share, places, first, later))
         return sample, Targets._make([*sampled, chosen, *by_pair, pad(weights * (cut == lengths), len(chosen))])
 
-    def _bags(self, stacked: sparse.csr_array, places: Ints, n_bags: int) -> tuple[Ints, SparseRows, SparseRows]:
+    def _bags(self, stacked: Sparse, places: Ints, n_bags: int) -> tuple[Ints, SparseRows, SparseRows]:
         """`Batch`'s first three, from bags × the whole table and each bag's place."""
         touched = np.zeros(stacked.shape[1], bool)
         touched[stacked.indices] = True
@@ -172,13 +172,13 @@ class Batcher:
         transposed = padded_rows(bags.T.tocsr(), n_rows, self._capacity("all entries", bags.nnz))
         return pad(rows, n_rows, len(touched)), SparseRows._make(map(np.concatenate, split)), transposed
 
-    def __call__(self, records: Ints, random: np.random.Generator, *, noisy: bool) -> Batch:
+    def __call__(self, records: Ints, rng: np.random.Generator, *, noisy: bool) -> Batch:
         """A batch of at most `size` records. A noisy one hides sources from the encoder, not the decoder."""
         examples = self.examples
-        sample, targets = self._targets(records, random)
+        sample, targets = self._targets(records, rng)
         parts, owners = spans(examples.starts, records)
         if noisy:
-            kept = random_parts(owners, examples.languages[parts], TUNING.source_dropout, random)
+            kept = random_parts(owners, examples.languages[parts], TUNING.source_dropout, rng)
             parts, owners = parts[kept], owners[kept]
 
         at, n_parts = self._blocks("parts", owners)

@@ -44,8 +44,8 @@ def path_probabilities(
 
 
 def beam_search(
-    gains: Callable[[Array, Array], tuple[Array, Array]],
-    advance: Callable[[Array, Array], Array],
+    gains: Callable[..., tuple[Array, Array]],
+    advance: Callable[..., Array],
     state: Array,
     n_candidates: int,
     width: int,

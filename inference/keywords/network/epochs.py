@@ -7,7 +7,6 @@ from functools import cached_property, partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.early_stopping import Patience, Row
@@ -16,10 +15,11 @@ from crosstopic.inference.keywords.network import steps
 from crosstopic.inference.keywords.network.batches import LAYOUT, Batcher, Examples
 from crosstopic.inference.keywords.network.predictor import CHUNK, Predictor, table_descriptions, table_inputs
 from crosstopic.inference.keywords.network.seeding import seed_topics
+from crosstopic.inference.keywords.network.steps import NetworkState
 from crosstopic.inference.sharding import AXIS, WHOLE, all_values, local, shard
 from crosstopic.inference.sparse import lookup
 from crosstopic.models.jmvae_rnn import Architecture, Losses
-from crosstopic.models.views import Floats, Ints, Views
+from crosstopic.models.views import Floats, Ints, Sparse, Views
 
 _LEAST_STEPS = 16  # a small collection is gone through several times in one epoch
 _MOST_VALIDATION = 3072
@@ -39,13 +39,13 @@ class TrainingSet:
 
     bags: Bags
     views: Views
-    keywords: sparse.csr_array
-    labels: sparse.csr_array
+    keywords: Sparse
+    labels: Sparse
     embedded: Ints
     architecture: Architecture
 
     @cached_property
-    def inputs(self) -> sparse.csr_array:
+    def inputs(self) -> Sparse:
         return table_inputs(self.bags.words, self.embedded, self.architecture.n_rows)
 
     @property
@@ -85,14 +85,14 @@ class Epochs:
         most = int(np.clip(_MOST_SHOWN // len(self.fitted), 3, 30))
         return Patience(2 * epochs, 0.003, 2 * most) if self.architecture.theta_only else Patience(epochs, 0.005, most)
 
-    def start(self) -> steps.NetworkState:
-        corpus, random = self.corpus, np.random.default_rng(self.seed)
-        records = random.permutation(self.fitted)[:100_000]
-        topics = seed_topics(corpus.views.rows(records), corpus.keywords[records], self.architecture.n_topics, random)
-        state: steps.NetworkState = steps.init(self.architecture, corpus.batch_size * topics, jax.random.key(self.seed))
+    def start(self) -> NetworkState:
+        corpus, rng = self.corpus, np.random.default_rng(self.seed)
+        records = rng.permutation(self.fitted)[:100_000]
+        topics = seed_topics(corpus.views.rows(records), corpus.keywords[records], self.architecture.n_topics, rng)
+        state: NetworkState = steps.init(self.architecture, corpus.batch_size * topics, jax.random.key(self.seed))
         return state
 
-    def predictor(self, state: steps.NetworkState) -> Predictor:
+    def predictor(self, state: NetworkState) -> Predictor:
         return Predictor(self.architecture, state.weights, self.corpus.embedded, self.corpus.labels, self.counts)
 
     def _row(self, losses: list[Losses], n_records: int) -> Row:
@@ -101,15 +101,15 @@ class Epochs:
         return {"keywords": first + later, "words": words, "divergence": divergence}
 
     def train(
-        self, state: steps.NetworkState, epoch: int, records: Ints, report: Callable[[int, int], None]
-    ) -> tuple[steps.NetworkState, Row]:
-        random, size = np.random.default_rng([self.seed, epoch]), self.corpus.batch_size
+        self, state: NetworkState, epoch: int, records: Ints, report: Callable[[int, int], None]
+    ) -> tuple[NetworkState, Row]:
+        rng, size = np.random.default_rng([self.seed, epoch]), self.corpus.batch_size
         batches: list[Ints] = []
         while len(batches) < _LEAST_STEPS:
-            batches += np.array_split(random.permutation(records), -(-len(records) // size))
+            batches += np.array_split(rng.permutation(records), -(-len(records) // size))
         losses, key, state = list[Losses](), jax.random.key(self.seed), shard(state, WHOLE, self.axis)
         for done, rows in enumerate(batches, 1):
-            batch = shard(self.batcher(rows, random, noisy=True), LAYOUT, self.axis)
+            batch = shard(self.batcher(rows, rng, noisy=True), LAYOUT, self.axis)
             # This waits for the last step, while this batch is ready.
             if losses and not np.isfinite(np.asarray(losses[-1])).all():
                 break
@@ -120,12 +120,12 @@ class Epochs:
         named = {f"training_{name}": value for name, value in row.items()}
         return local(state, self.axis), {"training": row["keywords"]} | named
 
-    def validate(self, state: steps.NetworkState, records: Ints) -> Row:
+    def validate(self, state: NetworkState, records: Ints) -> Row:
         """The losses of held-out records. The default stops by its ranking, which improves after its loss turns up."""
-        records, random = records[:_MOST_VALIDATION], np.random.default_rng(self.seed)
+        records, rng = records[:_MOST_VALIDATION], np.random.default_rng(self.seed)
         batches = np.array_split(records, -(-len(records) // self.corpus.batch_size))
         measure = partial(steps.measure, self.architecture, shard(state.weights, WHOLE, self.axis))
-        shards = (shard(self.batcher(rows, random, noisy=False), LAYOUT, self.axis) for rows in batches)
+        shards = (shard(self.batcher(rows, rng, noisy=False), LAYOUT, self.axis) for rows in batches)
         row = self._row([measure(batch, self.axis) for batch in shards], len(records))
         validation = row["keywords"]
         if not self.architecture.theta_only:
@@ -139,13 +139,11 @@ class Epochs:
         named = {f"validation_{name}": value for name, value in row.items()}
         return {"validation": validation, "loss": row["keywords"]} | named
 
-    def catch_up(
-        self, state: steps.NetworkState, held: Ints, n_epochs: int, report: Callable[..., None]
-    ) -> steps.NetworkState:
+    def catch_up(self, state: NetworkState, held: Ints, n_epochs: int, report: Callable[..., None]) -> NetworkState:
         """Show the held-out records as often as the others were shown, among enough of those that none is forgotten."""
-        random, others = np.random.default_rng(self.seed), np.setdiff1d(self.fitted, held)
+        rng, others = np.random.default_rng(self.seed), np.setdiff1d(self.fitted, held)
         for epoch in range(max(n_epochs, 1)):
-            records = np.concatenate([held, random.permutation(others)[: max(len(held), 500)]])
+            records = np.concatenate([held, rng.permutation(others)[: max(len(held), 500)]])
             progress = partial(report, "Adding the held-out records")
             trained, row = self.train(jax.tree.map(jnp.copy, state), epoch, records, progress)
             if not np.isfinite(list(row.values())).all():

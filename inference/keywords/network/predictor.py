@@ -20,7 +20,7 @@ from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.jmvae import Parts, SparseRows, kl_divergence, unit
 from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.models.keyword_decoder import IMPOSSIBLE
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
 _PROPOSABLE = 12_288  # the commonest; a rarer keyword comes by its label or by a record that has it
 CHUNK = 256  # records in one compiled call
@@ -40,14 +40,14 @@ def batch_size(n_records: int) -> int:
     return next(size for size in (1, 32, CHUNK) if n_records <= size)
 
 
-def table_inputs(words: sparse.csr_array, embedded: Ints, n_rows: int) -> sparse.csr_array:
+def table_inputs(words: Sparse, embedded: Ints, n_rows: int) -> Sparse:
     """Parts × table rows from parts × words. Row i of the table is the word `embedded[i]`, in ascending order."""
     inputs = unit_rows(top(words[:, embedded], TUNING.most_inputs))
     inputs.resize((inputs.shape[0], n_rows))
     return inputs
 
 
-def table_descriptions(labels: sparse.csr_array, embedded: Ints, counts: Floats, n_rows: int) -> sparse.csr_array:
+def table_descriptions(labels: Sparse, embedded: Ints, counts: Floats, n_rows: int) -> Sparse:
     """Keywords × table rows. After the words, the table has a row for each keyword; only one with records uses it."""
     seen = np.flatnonzero(counts)
     entries = np.full(len(seen), TUNING.own_weight), (seen, len(embedded) + seen)
@@ -117,7 +117,7 @@ class Predictor:
     architecture: Architecture
     weights: Weights
     embedded: Ints
-    labels: sparse.csr_array
+    labels: Sparse
     counts: Floats
 
     @cached_property
@@ -171,7 +171,7 @@ class Predictor:
         single, pairs = _relate(self.architecture, self.weights, *arrays, n_anchors)
         return np.asarray(single)[:n], np.asarray(pairs)[:n]
 
-    def word_log_likelihood(self, theta: Floats, counts: sparse.csr_array) -> Floats:
+    def word_log_likelihood(self, theta: Floats, counts: Sparse) -> Floats:
         """Eq. 3 for each record, given its θ and its records × words counts."""
         rows = entry_rows(counts)
         log_p = np.log(np.einsum("tk,tk->t", theta[rows], self.beta[counts.indices]))

@@ -1,16 +1,15 @@
 """Where the topics start."""
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.sparse import compact, indicator, unit_rows, with_values
-from crosstopic.models.views import Floats, Views
+from crosstopic.models.views import Floats, Sparse, Views
 
 _ROUNDS = 8
 
 
-def seed_topics(views: Views, keywords: sparse.csr_array, n_topics: int, random: np.random.Generator) -> Floats:
+def seed_topics(views: Views, keywords: Sparse, n_topics: int, rng: np.random.Generator) -> Floats:
     """Words × topics counts for an average record, from a spherical k-means of the commonest keywords' words.
 
     A keyword's records are in every language, so each topic starts with one meaning in all of them. From a random
@@ -34,6 +33,6 @@ def seed_topics(views: Views, keywords: sparse.csr_array, n_topics: int, random:
         closeness = similar @ members
         closeness /= np.sqrt(np.sum(members * closeness, 0)) + 1e-9
         members = (closeness >= closeness.max(1, keepdims=True)) / weights[:, None]
-    topics = counts.T @ members * random.uniform(0.9, 1.1, (counts.shape[1], n_topics))
+    topics = counts.T @ members * rng.uniform(0.9, 1.1, (counts.shape[1], n_topics))
     seeded: Floats = (topics * views.counts.sum() / views.n_documents / (topics.sum() + 1e-9)).astype(np.float32)
     return seeded

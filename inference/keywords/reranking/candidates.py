@@ -18,9 +18,9 @@ from crosstopic.inference.sparse import compact, entry_ranks, entry_rows, indica
 from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.keyword_decoder import IMPOSSIBLE
 from crosstopic.models.reranker import Features
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
-type Scores = dict[str, sparse.csr_array]  # records × keywords, by name
+type Scores = dict[str, Sparse]  # records × keywords, by name
 
 
 class Candidates(NamedTuple):
@@ -28,7 +28,7 @@ class Candidates(NamedTuple):
 
     keywords: Ints
     features: Features
-    neighbours: sparse.csr_array
+    neighbours: Sparse
 
 
 def _label_precision(found: Floats, right: Floats, prior: float) -> Floats:
@@ -72,14 +72,14 @@ class CandidateGenerator:
         self.histories = _histories(tallies, self.title_precision, self.text_precision)
         self.histories |= by_name(features.LABEL_TRAITS, labels.traits)
 
-    def _proposed(self, encoded: Encoded, n: int) -> sparse.csr_array:
+    def _proposed(self, encoded: Encoded, n: int) -> Sparse:
         """The odds of the network's best first keywords, beside 1 for the best."""
         logits, proposed = (array[:n] for array in self.predictor.propose(encoded, self.allowed))
         odds = np.where(logits > IMPOSSIBLE / 2, np.exp(np.maximum(logits - logits[:, :1], -60)), 0)
         starts = np.arange(n + 1) * odds.shape[1]
         return compact(sparse.csr_array((odds.ravel(), proposed.ravel(), starts), (n, len(self.allowed))))
 
-    def _label_scores(self, bags: Bags, title: sparse.csr_array, text: sparse.csr_array) -> Scores:
+    def _label_scores(self, bags: Bags, title: Sparse, text: Sparse) -> Scores:
         in_title, anywhere = (bags.merged(bags.labelled, fields) for fields in (IN_TITLE, IN_TEXT))
         found = with_values(in_title, self.title_precision[in_title.indices])
         found += with_values(anywhere, self.text_precision[anywhere.indices] * np.sqrt(anywhere.data))

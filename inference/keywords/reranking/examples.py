@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.keywords.bags import NAMES, Bags, random_parts
 from crosstopic.inference.keywords.network.predictor import CHUNK
@@ -13,7 +12,7 @@ from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import lookup, unit_rows, with_values
 from crosstopic.models.reranker import Features
-from crosstopic.models.views import Bools, Ints
+from crosstopic.models.views import Bools, Ints, Sparse
 
 _MOST_RESTRICTED, _MOST_FOREIGN = 3072, 1536
 _GROUP = 16 * CHUNK  # records between reports of progress
@@ -21,30 +20,26 @@ _GROUP = 16 * CHUNK  # records between reports of progress
 type Example = tuple[Features, Bools, Ints]  # some records' features, which candidates are right, and the records
 
 
-def _foreign(bags: Bags, n_words: int, random: np.random.Generator) -> Bags:
+def _foreign(bags: Bags, n_words: int, rng: np.random.Generator) -> Bags:
     """The records as if their language were unknown: the labels found in them and a few shared strings are left."""
     words = bags.words
     kept = (words.indices >= n_words) | np.repeat(bags.fields == NAMES, np.diff(words.indptr))
-    words = with_values(words, words.data * (kept | (random.random(words.nnz) < TUNING.foreign_words)))
+    words = with_values(words, words.data * (kept | (rng.random(words.nnz) < TUNING.foreign_words)))
     words.eliminate_zeros()
     return replace(bags, words=unit_rows(words), languages=np.full_like(bags.languages, -1))
 
 
 def held_out_examples(
-    generator: CandidateGenerator,
-    bags: Bags,
-    keywords: sparse.csr_array,
-    random: np.random.Generator,
-    report: Callable[[int, int], None],
+    generator: CandidateGenerator, bags: Bags, keywords: Sparse, rng: np.random.Generator, report: Callable[..., None]
 ) -> Iterator[Example]:
     """Chunks of examples, with their features in half precision."""
     everyone = np.arange(bags.n_records)
-    some, few = random.permutation(everyone)[:_MOST_RESTRICTED], random.permutation(everyone)[:_MOST_FOREIGN]
+    some, few = rng.permutation(everyone)[:_MOST_RESTRICTED], rng.permutation(everyone)[:_MOST_FOREIGN]
     few = few[: -(-len(everyone) // 2)]
     restricted = bags.rows(some)
-    restricted = restricted.parts(random_parts(restricted.records, restricted.languages, TUNING.hidden_sources, random))
+    restricted = restricted.parts(random_parts(restricted.records, restricted.languages, TUNING.hidden_sources, rng))
     foreign = bags.rows(few)
-    foreign = foreign.parts(random_parts(foreign.records, foreign.languages, 0.1, random))
+    foreign = foreign.parts(random_parts(foreign.records, foreign.languages, 0.1, rng))
     n_words = bags.words.shape[1] - keywords.shape[1]
     done, total = 0, len(everyone) + len(some) + len(few)
 
@@ -58,6 +53,6 @@ def held_out_examples(
         for group in np.split(np.arange(len(records)), range(_GROUP, len(records), _GROUP)):
             chunks = np.split(group, range(CHUNK, len(group), CHUNK))
             spelled = list(map(version.rows, chunks))
-            shown = [_foreign(chunk, n_words, random) for chunk in spelled] if hidden else spelled
+            shown = [_foreign(chunk, n_words, rng) for chunk in spelled] if hidden else spelled
             yield from on_all_cores(gather, shown, spelled, (records[rows] for rows in chunks))
             report(done := done + len(group), total)

@@ -3,28 +3,27 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.keywords.bags import IN_NAMES, IN_TEXT, IN_TITLE, Bags
 from crosstopic.inference.keywords.top_n import top, top_product
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, indicator, row_shares, scale_rows, unit_rows, with_values
-from crosstopic.models.views import Floats
+from crosstopic.models.views import Floats, Sparse
 
 
-def text_vectors(bags: Bags, n_words: int) -> sparse.csr_array:
+def text_vectors(bags: Bags, n_words: int) -> Sparse:
     """Records × words: each record's heaviest words, as shares of a vector of length 1."""
     return top(unit_rows(bags.merged(bags.words, TUNING.field_weights)), n_words)
 
 
-def _votes(words: sparse.csr_array, keywords: sparse.csr_array) -> sparse.csr_array:
+def _votes(words: Sparse, keywords: Sparse) -> Sparse:
     """Words × keywords: the share of a word's records that have the keyword, shrunk where they are few."""
     records = compact(indicator(words).T)
     votes = scale_rows(top_product(records, keywords, 16), 1 / (np.diff(records.indptr) + 2))
     return compact(scale_rows(votes, np.diff(records.indptr) > 1))
 
 
-def _relative(similarities: sparse.csr_array, power: int) -> sparse.csr_array:
+def _relative(similarities: Sparse, power: int) -> Sparse:
     """Weights that sum to 1, and favour the nearest more as the power grows."""
     return row_shares(with_values(similarities, (4 * similarities.data) ** power), 1e-20)
 
@@ -53,19 +52,19 @@ class Index(NamedTuple):
         tallies: keywords × the fields of `Tallies`.
     """
 
-    keywords: sparse.csr_array
-    texts: sparse.csr_array
-    titles: sparse.csr_array
-    authors: sparse.csr_array
-    profiles: sparse.csr_array
-    title_votes: sparse.csr_array
-    text_votes: sparse.csr_array
-    together: sparse.csr_array
-    by_language: sparse.csr_array
+    keywords: Sparse
+    texts: Sparse
+    titles: Sparse
+    authors: Sparse
+    profiles: Sparse
+    title_votes: Sparse
+    text_votes: Sparse
+    together: Sparse
+    by_language: Sparse
     tallies: Floats
 
     @classmethod
-    def build(cls, bags: Bags, keywords: sparse.csr_array, n_languages: int) -> Self:
+    def build(cls, bags: Bags, keywords: Sparse, n_languages: int) -> Self:
         texts = text_vectors(bags, 80)
         titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (IN_TITLE, IN_NAMES))
         records = compact(keywords.T)
@@ -87,7 +86,7 @@ class Index(NamedTuple):
             matrix.sort_indices()
         return cls._make([*indexes, np.column_stack(tallies).astype(np.float32)])
 
-    def recall(self, bags: Bags) -> tuple[dict[str, sparse.csr_array], sparse.csr_array]:
+    def recall(self, bags: Bags) -> tuple[dict[str, Sparse], Sparse]:
         """Records × keywords scores by feature, and records × training records similarities."""
         texts = text_vectors(bags, 40)
         titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (IN_TITLE, IN_NAMES))

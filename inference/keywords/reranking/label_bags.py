@@ -7,7 +7,7 @@ from scipy import sparse
 
 from crosstopic.inference.keywords.top_n import top_product
 from crosstopic.inference.sparse import compact, entry_rows, group_matrix, indicator, spans, with_values
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 
 _BUCKETS = 1 << 16  # words are folded into this many, as character n-grams are
 _BLOCK = 32  # records whose buckets are laid out at once
@@ -24,21 +24,15 @@ class LabelBags(NamedTuple):
     """
 
     starts: Ints
-    bags: sparse.csr_array
-    postings: sparse.csr_array
-    to_keywords: sparse.csr_array
-    stems: sparse.csr_array
+    bags: Sparse
+    postings: Sparse
+    to_keywords: Sparse
+    stems: Sparse
     traits: Floats
 
     @classmethod
     def build(
-        cls,
-        starts: Ints,
-        stems: sparse.csr_array,
-        pieces: sparse.csr_array,
-        qualifiers: sparse.csr_array,
-        grams: sparse.csr_array,
-        lengths: Ints,
+        cls, starts: Ints, stems: Sparse, pieces: Sparse, qualifiers: Sparse, grams: Sparse, lengths: Ints
     ) -> Self:
         n_labels, n_keywords = len(lengths), len(starts) - 1
         folded = [
@@ -52,12 +46,12 @@ class LabelBags(NamedTuple):
         postings = compact((0.6 * stems + 0.4 * pieces).T)
         return cls(starts, bags, postings, compact(owners.T), indicator(owners @ stems), traits.astype(np.float32))
 
-    def best_covered(self, words: sparse.csr_array, n: int) -> sparse.csr_array:
+    def best_covered(self, words: Sparse, n: int) -> Sparse:
         """Records × keywords: those whose labels have the largest share among the records' words."""
         covered = top_product(words, self.postings, n)
         return top_product(with_values(covered, covered.data**4), self.to_keywords, n)
 
-    def coverage(self, everywhere: sparse.csr_array, in_title: sparse.csr_array, shortlist: Ints) -> Floats:
+    def coverage(self, everywhere: Sparse, in_title: Sparse, shortlist: Ints) -> Floats:
         """Records × candidates × 8: the share of each kind of bag that is anywhere, and that is in the title.
 
         A keyword gets the best of its labels. The records' matrices come from `buckets`.
@@ -83,7 +77,7 @@ class LabelBags(NamedTuple):
         return shares.reshape(*shortlist.shape, 8)
 
 
-def buckets(words: sparse.csr_array, grams: sparse.csr_array) -> sparse.csr_array:
+def buckets(words: Sparse, grams: Sparse) -> Sparse:
     """Records × (word buckets, n-gram buckets)."""
     folded = sparse.csr_array((words.data, words.indices % _BUCKETS, words.indptr), (words.shape[0], _BUCKETS))
     return sparse.hstack([folded, grams], format="csr")

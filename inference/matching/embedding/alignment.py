@@ -8,12 +8,11 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.linalg import principal_axes, rotation, unit
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import word_trust
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 
 _TESTED = 12  # leading dimensions
 _LEAST_WORDS = 8
@@ -29,7 +28,7 @@ class Profiles(NamedTuple):
     axes: Floats  # coordinate × the leading principal axes of the documents
 
     @classmethod
-    def of(cls, shared: sparse.csr_array, points: Floats) -> "Profiles":
+    def of(cls, shared: Sparse, points: Floats) -> "Profiles":
         documents = np.bincount(shared.indices, minlength=shared.shape[1])
         words = np.flatnonzero(documents)
         used = documents[words].astype(np.float32)

@@ -6,11 +6,10 @@ A part is one language's documents in one cluster.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.matching.weighting import word_trust
 from crosstopic.inference.sparse import group_matrix
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
 
 class Association(NamedTuple):
@@ -21,7 +20,7 @@ class Association(NamedTuple):
     n_documents: int
 
     @classmethod
-    def of(cls, shared: sparse.csr_array, clusters: Ints, n_clusters: int) -> "Association":
+    def of(cls, shared: Sparse, clusters: Ints, n_clusters: int) -> "Association":
         members = group_matrix(clusters, n_clusters)
         counts = (members @ shared.astype(np.float32)).T.toarray()
         shares = np.asarray(members.sum(1) / max(len(clusters), 1), np.float32)

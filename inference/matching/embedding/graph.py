@@ -12,7 +12,7 @@ from scipy import sparse
 from crosstopic.inference.matching.collection import Collection, draw_samples
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.xla import pad, round_up
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 
 MOST_NODES = 12_000  # documents in the graph, which compares all their pairs
 _ROWS = 256  # that are compared with all the documents at a time
@@ -32,7 +32,7 @@ def _nearest(points: Array, languages: Array, limit: int) -> tuple[Array, Array]
     return found
 
 
-def neighbour_graph(points: Floats, languages: Ints) -> sparse.csr_array:
+def neighbour_graph(points: Floats, languages: Ints) -> Sparse:
     """Document × document: the positive cosines with the nearest neighbours, both ways. It compares all pairs."""
     size, limit = round_up(-(-len(points) // _ROWS), 4) * _ROWS, len(points) // 20 + 1
     found = _nearest(pad(points, size), pad(languages, size), TUNING.neighbours)
@@ -43,7 +43,7 @@ def neighbour_graph(points: Floats, languages: Ints) -> sparse.csr_array:
     return sparse.csr_array(graph + graph.T)
 
 
-def communities(graph: sparse.csr_array, resolution: float, seed: int) -> Ints:
+def communities(graph: Sparse, resolution: float, seed: int) -> Ints:
     """Each document's community by the Leiden algorithm (Traag, Waltman and van Eck), or −1 if it has no neighbour."""
     found = np.full(graph.shape[0], -1)
     if graph.nnz:

@@ -5,14 +5,13 @@ from copy import copy
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.linalg import directions, group_means, unit, whitening
 from crosstopic.inference.matching.embedding.graph import communities, neighbour_graph
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import group_matrix
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 
 MOST_BROAD = 12  # clusters at level 1, if their count is not given
 LEAST_FINE = 15  # documents in the mean cluster of a finer level
@@ -76,7 +75,7 @@ class Graph:
     def __init__(self, rng: np.random.Generator, points: Floats, languages: Ints, labels: Ints | None = None) -> None:
         self.points, self._rng = points, rng
         self.labels = np.full(len(points), -1) if labels is None else labels
-        self._edges: sparse.csr_array = neighbour_graph(points, languages)
+        self._edges: Sparse = neighbour_graph(points, languages)
         walk = self._edges / np.maximum(self._edges.sum(1), 1e-9)[:, None]
         self._walk = walk.astype(np.float32).tocsr()
 

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 import jax
 import numpy as np
 from jax import Array
-from scipy import sparse
 
 from crosstopic.inference.xla import round_up
+from crosstopic.models.views import Sparse
 
 WIDTH = 16  # entries in each piece of a row
 
@@ -20,7 +20,7 @@ class Pieces(NamedTuple):
     rows: Array  # piece
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array) -> Self:
+    def of(cls, matrix: Sparse) -> Self:
         lengths = np.diff(matrix.indptr)
         pieces = -(-lengths // WIDTH)
         places = np.arange(matrix.nnz) + np.repeat((np.cumsum(pieces) - pieces) * WIDTH - matrix.indptr[:-1], lengths)

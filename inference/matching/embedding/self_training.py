@@ -5,7 +5,6 @@ also finds the rarer words that tell those clusters apart. It is cross-fitted, s
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import softmax
 
@@ -18,13 +17,13 @@ from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import weigh
 from crosstopic.inference.parallel import in_chunks, on_all_cores
 from crosstopic.inference.sharding import all_rows
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 
 FOLDS = 5
 MOST_ENTRIES = 3_000_000  # of the documents that the regression is fitted on
 
 
-def _ridge(features: sparse.csr_array, targets: Floats) -> Floats:
+def _ridge(features: Sparse, targets: Floats) -> Floats:
     """Word × target coefficients, by a few steps of conjugate gradients on the dual problem."""
 
     def times(flat: Floats) -> Floats:

@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from crosstopic.inference.linalg import unit
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import weigh, word_weights
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 
 _STARTS = 24
 
@@ -34,7 +33,7 @@ def _scatter(points: Floats) -> Floats:
     return np.asarray(centred.T @ centred)
 
 
-def structure_of(counts: sparse.csr_array, points: Floats, members: Floats) -> Structure:
+def structure_of(counts: Sparse, points: Floats, members: Floats) -> Structure:
     """The shape of a partition, given as document × cluster, of documents with these words and points."""
     sizes = members.sum(0)
     used, average = (sizes > 0).astype(np.float32), members / np.maximum(sizes, 1)

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from jax import Array
-from scipy import sparse
 
 from crosstopic.inference.linalg import principal_axes, unit, whitening
 from crosstopic.inference.matching.collection import Collection, draw_samples
@@ -27,7 +26,7 @@ from crosstopic.inference.parallel import in_chunks
 from crosstopic.inference.sharding import all_rows
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.inference.xla import pad, round_up
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
 FEW = 10  # a language with fewer documents, beside a much larger one, is placed by its shared words
 MOST_ENTRIES = 12_000_000  # that the rounds go through. A last one goes through all documents
@@ -62,7 +61,7 @@ def _means(points: Floats, languages: Ints, large: Bools) -> Floats:
     return np.asarray(members @ unit(points) * (large / np.maximum(members.sum(1), 1))[:, None], np.float32)
 
 
-def _profiles(seen: Collection, features: sparse.csr_array, points: Floats, large: Bools) -> dict[int, Profiles]:
+def _profiles(seen: Collection, features: Sparse, points: Floats, large: Bools) -> dict[int, Profiles]:
     """Those of each large language, largest first."""
     shared, by_size = features[:, seen.first_shared :], np.argsort(-np.bincount(seen.languages), kind="stable")
     rows = {int(language): seen.languages == language for language in by_size if large[language]}
@@ -70,7 +69,7 @@ def _profiles(seen: Collection, features: sparse.csr_array, points: Floats, larg
 
 
 def _rounds(
-    rng: np.random.Generator, seen: Collection, features: sparse.csr_array, scales: Floats, large: Bools
+    rng: np.random.Generator, seen: Collection, features: Sparse, scales: Floats, large: Bools
 ) -> tuple[Floats, list[list[int]], Floats]:
     """The points of a sample, first by each language's own words and then by all, the families, and their ties."""
     languages, pieces = seen.languages, (Pieces.of(features), Pieces.of(features.T.tocsr()))

@@ -81,12 +81,10 @@ def match(
     method: Annotated[Method, typer.Option(help="auto: by corpus and device. paper: Algorithm 1.")] = "auto",
     blind: Annotated[bool, typer.Option("--blind", help="Use no string that two languages share.")] = False,
     links: Annotated[
-        Path | None, typer.Option(help="Pairs, as language_a, id_a, language_b, id_b.", metavar="FILE")
+        Path | None, typer.Option(help="Pairs: language_a, id_a, language_b, id_b.", metavar="FILE")
     ] = None,
     dictionary: Annotated[Path | None, typer.Option(help="One column for each language.", metavar="FILE")] = None,
-    label_column: Annotated[
-        str | None, typer.Option(help="Labels that name and guide clusters.", metavar="NAME")
-    ] = None,
+    label_column: Annotated[str | None, typer.Option(help="Labels that guide clusters.", metavar="NAME")] = None,
     embedding_column: Annotated[str | None, typer.Option(help="Vectors from an encoder.", metavar="NAME")] = None,
     encoder: Annotated[
         str | None, typer.Option(help="A sentence-transformers model that encodes the texts.", metavar="NAME|FOLDER")

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from crosstopic.models.views import Sparse
+
 type Arrays = dict[str, NDArray[Any]]
 
 
@@ -14,7 +16,7 @@ def require(condition: object, name: str) -> None:
         raise ValueError(f"`{name}` does not fit the rest of the model")
 
 
-def sparse_arrays(name: str, matrix: sparse.csr_array, dtype: type = np.float16) -> Arrays:
+def sparse_arrays(name: str, matrix: Sparse, dtype: type = np.float16) -> Arrays:
     """What `Reader.sparse` reads."""
     columns = matrix.indices.astype(np.uint16 if matrix.shape[1] <= 1 << 16 else np.int32)
     return {f"{name}.values": matrix.data.astype(dtype), f"{name}.columns": columns, f"{name}.starts": matrix.indptr}
@@ -33,7 +35,7 @@ class Reader(NamedTuple):
         require(array.dtype.kind != "f" or np.isfinite(array).all(), name)
         return array.astype(dtype or array.dtype, copy=False)
 
-    def sparse(self, name: str, *shape: int) -> sparse.csr_array:
+    def sparse(self, name: str, *shape: int) -> Sparse:
         values = self(f"{name}.values", None, dtype=np.float32)
         columns = self(f"{name}.columns", len(values), dtype=np.int32)
         matrix = sparse.csr_array((values, columns, self.arrays[f"{name}.starts"]), shape)

@@ -46,11 +46,8 @@ def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFr
                     )
                 cells = [*cells[:width], *[""] * (width - len(cells))]
             # A single column tells an empty text from a blank line by "", or by the row's number in front.
-            if (
-                str(cells[left]).strip()
-                or _filled(cells[left:right])
-                or (spills and len(places) == 1 and (width == 1 or _filled(cells[:left])))
-            ):
+            filled = str(cells[left]).strip() or _filled(cells[left:right])
+            if filled or (spills and len(places) == 1 and (width == 1 or _filled(cells[:left]))):
                 yield number, cells
 
     for some in batches(body()):
@@ -109,9 +106,8 @@ def _workbook(path: Path, required: Required) -> Iterator[pd.DataFrame]:
                 fits[sheet.title] = fit(map(column_name, head[start][1]), required)
         tables = {name: rows for name, rows in tables.items() if fits[name][0] == max(fits.values())[0]}
         if len(tables) > 1:
-            raise InputError(
-                f"{path} has a table on each of the sheets {', '.join(tables)}. Save each as its own file."
-            )
+            sheets = ", ".join(tables)
+            raise InputError(f"{path} has a table on each of the sheets {sheets}. Save each as its own file.")
         if not tables:
             raise no_header(path, required, firsts)
         yield from _under_header(next(iter(tables.values())), path, spills=False)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from scipy import sparse
 
 from crosstopic.errors import InputError
 from crosstopic.inference.sparse import compact
@@ -21,6 +20,7 @@ from crosstopic.io.formats import read_table
 from crosstopic.io.headers import has_header
 from crosstopic.io.tables import as_frame, tidy
 from crosstopic.limits import LARGEST_FILE, check_keywords
+from crosstopic.models.views import Sparse
 from crosstopic.progress import log
 from crosstopic.text.languages import UNDETERMINED, language_key, without_variety
 from crosstopic.text.uris import BRACKETED, is_uri
@@ -83,7 +83,7 @@ class Vocabulary:
                     return text
         return labels[0][1] if labels else self.keywords[number]
 
-    def matrix(self, keywords: Sequence[Sequence[str]]) -> sparse.csr_array:
+    def matrix(self, keywords: Sequence[Sequence[str]]) -> Sparse:
         """Records × keywords, from each record's different keywords. Those that the vocabulary lacks are left out."""
         return compact(column_matrix(keywords, self.numbers).sorted_indices())
 

@@ -18,7 +18,7 @@ from crosstopic.inference.sparse import compact, group_matrix, indicator, row_sh
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.lexicon import Lexicon, WordFrequencies
-from crosstopic.models.views import Floats
+from crosstopic.models.views import Floats, Sparse
 from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.passages import AUTHORS, LanguageTexts, in_order, tokenise_by_language
 from crosstopic.text.subwords import GRAM_BUCKETS, character_grams
@@ -32,7 +32,7 @@ class Source(NamedTuple):
     language: str
 
 
-def _grams(passages: Sequence[LanguageTexts]) -> sparse.csr_array:
+def _grams(passages: Sequence[LanguageTexts]) -> Sparse:
     blocks = [passage.counts @ character_grams(passage.tokenised.words) for passage in passages]
     return in_order(passages, blocks, GRAM_BUCKETS)
 
@@ -94,13 +94,11 @@ class Analyser:
         grams = sparse.csr_array((len(parts), GRAM_BUCKETS), dtype=np.float32)
         return analyser, analyser._bags(parts, n_records, counts, found, grams)
 
-    def _counts(
-        self, passages: list[LanguageTexts], found: list[sparse.csr_array], n_keywords: int
-    ) -> sparse.csr_array:
+    def _counts(self, passages: list[LanguageTexts], found: list[Sparse], n_keywords: int) -> Sparse:
         labels = (TUNING.label_weights[0] * found[0] + TUNING.label_weights[1] * found[1])[:, :n_keywords]
         return compact(sparse.hstack([self.lexicon.counts(passages), labels], format="csr"))
 
-    def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
+    def weigh(self, counts: Sparse) -> Sparse:
         weighted = with_values(counts, np.log1p(counts.data) * self.weights[counts.indices])
         return unit_rows(trimmed(weighted, _MOST_WORDS))
 
@@ -109,14 +107,7 @@ class Analyser:
         same_field = [place for place, source in enumerate(self.sources) if source.field == field]
         return self.sources.index(Source(field, language)) if (field, language) in self.sources else [*same_field, 0][0]
 
-    def _bags(
-        self,
-        parts: pd.DataFrame,
-        n: int,
-        counts: sparse.csr_array,
-        found: list[sparse.csr_array],
-        grams: sparse.csr_array,
-    ) -> Bags:
+    def _bags(self, parts: pd.DataFrame, n: int, counts: Sparse, found: list[Sparse], grams: Sparse) -> Bags:
         pairs = list(zip(parts["field"], parts["language"], strict=True))
         sources = {pair: self._source(*pair) for pair in set(pairs)}
         languages = {name: place for place, name in enumerate(self.languages)}
@@ -131,7 +122,7 @@ class Analyser:
         counts = self._counts(passages, found, self.n_keywords)
         return self._bags(parts, n_records, counts, found, _grams(passages)), passages
 
-    def descriptions(self) -> sparse.csr_array:
+    def descriptions(self) -> Sparse:
         """Keywords × columns: each keyword as a text made of its labels, in which its own label is found."""
         labels = self.labels
         words = self.lexicon.counts(labels.passages)
@@ -143,7 +134,7 @@ class Analyser:
         labels, lexicon = self.labels, self.lexicon
         weights: Floats = self.weights[: len(lexicon.words)]
 
-        def shares(passages: list[LanguageTexts], split: bool) -> sparse.csr_array:
+        def shares(passages: list[LanguageTexts], split: bool) -> Sparse:
             """Each word's share of its label's weight. Words that the lexicon lacks keep their share, unmatched."""
             blocks = []
             for passage in passages:

@@ -11,7 +11,7 @@ from crosstopic.inference.keywords.metrics import coherence, ranking_scores, rel
 from crosstopic.inference.sparse import lookup
 from crosstopic.keywords.model import RecommenderModel
 from crosstopic.keywords.records import Records
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints, Sparse
 from crosstopic.progress import counted, log
 
 CUTOFFS = (1, 3, 5, 10)
@@ -30,7 +30,7 @@ def _first(hits: Bools, eligible: Bools) -> Bools:
     return np.take_along_axis(hits & eligible, order, 1)
 
 
-def _coherence(model: RecommenderModel, counts: sparse.csr_array) -> dict[str, float]:
+def _coherence(model: RecommenderModel, counts: Sparse) -> dict[str, float]:
     """Each language's mean NPMI of its topics' ten top words."""
     offsets, scores = np.cumsum([0, *model.topic_words.sizes]), {}
     for language, view in model.topic_words.shown(model.analyser).items():

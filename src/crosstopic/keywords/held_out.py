@@ -4,19 +4,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.sparse import lookup
 from crosstopic.keywords.model import RecommenderModel
 from crosstopic.keywords.reasons import COLUMNS, Reasons
 from crosstopic.keywords.records import Records
+from crosstopic.models.views import Sparse
 
 MOST_RECORDS = 512
 _EXAMPLES, _SHOWN, _LIMIT = 12, 5, 10
 _THRESHOLDS = np.arange(1, 96) / 100
 
 
-def assess(model: RecommenderModel, records: Records, known: sparse.csr_array) -> dict[str, Any]:
+def assess(model: RecommenderModel, records: Records, known: Sparse) -> dict[str, Any]:
     """Precision and recall of the first ten suggestions at each threshold, and a few records' suggestions.
 
     `known` is records × keywords.

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from crosstopic.inference.sparse import compact, group_matrix
 from crosstopic.io.vocabulary import Vocabulary
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Ints, Sparse
 from crosstopic.text.languages import UNDETERMINED, primary_language
 from crosstopic.text.passages import AUTHORS, LanguageTexts, for_each, in_order, tokenise_by_language
 from crosstopic.text.stems import stems
@@ -25,8 +25,8 @@ class _Phrases(NamedTuple):
 
     stems: dict[str, int]
     levels: list[Ints]
-    own: sparse.csr_array  # nodes × keywords, for labels in that language
-    other: sparse.csr_array
+    own: Sparse  # nodes × keywords, for labels in that language
+    other: Sparse
 
 
 class Labels:
@@ -98,14 +98,14 @@ class Labels:
             positions, nodes, n_nodes = positions[going_on], nodes[going_on], n_nodes + len(keys)
         return np.concatenate([pair[0] for pair in found]), np.concatenate([pair[1] for pair in found])
 
-    def find(self, passages: Sequence[LanguageTexts]) -> list[sparse.csr_array]:
+    def find(self, passages: Sequence[LanguageTexts]) -> list[Sparse]:
         """Texts × keywords: counts of labels in the text's language, counts of the others, and how early they come."""
         spoken = {passage.language for passage in passages} - {AUTHORS} if self.texts else set()
         if len(self._phrases) >= 32:  # a service may be sent any number of language names
             self._phrases = {name: trie for name, trie in self._phrases.items() if name in spoken}
         self._phrases |= {name: self._trie(name) for name in spoken - self._phrases.keys()}
 
-        def in_passage(passage: LanguageTexts) -> list[sparse.csr_array]:
+        def in_passage(passage: LanguageTexts) -> list[Sparse]:
             if passage.language not in spoken:
                 return [sparse.csr_array((len(passage.rows), self.n_keywords), dtype=np.float32)] * 3
             trie = self._phrases[passage.language]

@@ -6,12 +6,11 @@ from functools import lru_cache, partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from crosstopic.inference.keywords.bags import FIELDS
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, group_matrix, indicator
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 from crosstopic.text.passages import AUTHORS, LanguageTexts, for_each, in_order
 from crosstopic.text.stems import stop_words
 from crosstopic.text.subwords import compound_pieces
@@ -80,17 +79,17 @@ class Lexicon:
         words = sorted(kept, key=lambda word: (-frequency[word], word))
         return cls(words, np.array([frequency[word] for word in words], np.float32))
 
-    def whole(self, passage: LanguageTexts) -> sparse.csr_array:
+    def whole(self, passage: LanguageTexts) -> Sparse:
         """The passage's words × columns, each word as its stem."""
         return compact(column_matrix([(stem,) for stem in passage.stems], self.columns))
 
-    def split(self, passage: LanguageTexts) -> sparse.csr_array:
+    def split(self, passage: LanguageTexts) -> Sparse:
         """The passage's words × columns, each word as its pieces, if it has any."""
         words = passage.language != AUTHORS
         pieces = [self.pieces(stem) if words and len(stem) > 5 and stem.isalpha() else () for stem in passage.stems]
         return compact(column_matrix(pieces, self.columns))
 
-    def counts(self, passages: Sequence[LanguageTexts]) -> sparse.csr_array:
+    def counts(self, passages: Sequence[LanguageTexts]) -> Sparse:
         """Texts × columns."""
         weight = TUNING.piece_weight
         blocks = for_each(lambda texts: texts.counts @ (self.whole(texts) + weight * self.split(texts)), passages)

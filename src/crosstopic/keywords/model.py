@@ -22,7 +22,7 @@ from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.topic_views import TopicWords
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints, Sparse
 from crosstopic.text.languages import read_as
 from crosstopic.text.passages import LanguageTexts
 from crosstopic.text.stems import stop_words
@@ -48,7 +48,7 @@ class Ranking(NamedTuple):
     keywords: Ints
     scores: Floats
     encoded: Encoded
-    neighbours: sparse.csr_array | None
+    neighbours: Sparse | None
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class RecommenderModel:
         first, *others = self.chunks(block)  # the first builds and compiles what all need
         return [of_chunk(*first), *on_all_cores(of_chunk, *zip(*others, strict=True))]
 
-    def _rerank(self, bags: Bags, encoded: Encoded) -> tuple[Ints, Floats, sparse.csr_array | None]:
+    def _rerank(self, bags: Bags, encoded: Encoded) -> tuple[Ints, Floats, Sparse | None]:
         assert self.reranker
         keywords, features, neighbours = (generator := self._generator)(bags, encoded)
         scores = special.expit(training.log_odds(self.reranker.parameters, self.reranker.statistics, features))

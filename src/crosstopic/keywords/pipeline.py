@@ -46,8 +46,8 @@ def fit(
     report("Reading words", 1, 1)
 
     # 2. The network and the indexes, without a fold, and that fold's candidates with their features.
-    n, random, n_languages = len(records), np.random.default_rng(settings.seed), len(analyser.languages)
-    order, size = random.permutation(n), min(max(n // _FOLDS, 1), _MOST_HELD_OUT)
+    n, rng, n_languages = len(records), np.random.default_rng(settings.seed), len(analyser.languages)
+    order, size = rng.permutation(n), min(max(n // _FOLDS, 1), _MOST_HELD_OUT)
     n_folds, examples = 1 if settings.paper else min(-(-_ENOUGH_HELD_OUT // size), _FOLDS, n), list[Example]()
     final = Epochs(corpus, order, settings.rates, settings.seed + 1)
     for fold in range(n_folds):
@@ -59,7 +59,7 @@ def fit(
             predictor, progress = epochs.predictor(run.state), partial(report, "Finding candidates")
             generator = CandidateGenerator(predictor, index, analyser.label_bags, allowed, settings.groups)
             bags = analyser.analyse(hosts.with_texts(records.rows(held)).parts, len(held))[0]
-            found = held_out_examples(generator, bags, corpus.keywords[held], random, progress)
+            found = held_out_examples(generator, bags, corpus.keywords[held], rng, progress)
             examples += [(features, right, held[rows]) for features, right, rows in found]
             del generator, predictor
 
@@ -97,8 +97,8 @@ def _train_reranker(stages: Stages, examples: list[Example], seed: int, report: 
     features = Features(*map(np.concatenate, zip(*(some[0] for some in examples), strict=True)))
     right, records = np.concatenate([some[1] for some in examples]), np.concatenate([some[2] for some in examples])
     examples.clear()
-    random, distinct = np.random.default_rng(seed), np.unique(records)
-    checking = np.isin(records, random.choice(distinct, min(-(-len(distinct) // 6), 1500), replace=False))
+    rng, distinct = np.random.default_rng(seed), np.unique(records)
+    checking = np.isin(records, rng.choice(distinct, min(-(-len(distinct) // 6), 1500), replace=False))
     fitted, patience = np.flatnonzero(~checking if len(distinct) > 1 else checking), Patience(3, 0.001, 30)
 
     def train(state: training.RerankerState, epoch: int) -> tuple[training.RerankerState, Row]:

@@ -63,9 +63,8 @@ def select(records: Records, given: Vocabulary, min_records: int) -> tuple[Recor
     if len(usable) < 2:
         remedy = "Add records, or lower --min-records." if rare else "Add records."
         remedy = remedy if counts or not has_text.any() else "Fill `keywords`, or put a .tsv or .key beside each text."
-        raise InputError(
-            f"Training needs at least 2 records with text and a keyword{rare}, but has {len(usable)}. {remedy}"
-        )
+        needed = f"Training needs at least 2 records with text and a keyword{rare}"
+        raise InputError(f"{needed}, but has {len(usable)}. {remedy}")
     if len(usable) < len(records):
         log.warning("Left out %s with no text or no keyword%s.", counted(len(records) - len(usable), "record"), rare)
     allowed = np.arange(len(vocabulary.keywords)) < (len(kept) if min_records else np.inf)

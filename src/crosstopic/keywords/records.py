@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.bags import ABSTRACT, FIELDS, TITLE
@@ -20,7 +19,7 @@ from crosstopic.io.columns import KEYWORD_COLUMNS, RECORD_COLUMNS, SOURCE_COLUMN
 from crosstopic.io.headers import column_name
 from crosstopic.io.tables import BATCH, as_frame, cell_text, stacked, tidy
 from crosstopic.limits import check_languages
-from crosstopic.models.views import Bools, Ints
+from crosstopic.models.views import Bools, Ints, Sparse
 from crosstopic.parameters import count_matrix, is_matrix
 from crosstopic.text.identification import identify
 from crosstopic.text.languages import UNDETERMINED, language_key
@@ -131,7 +130,7 @@ def _parts(row: dict[str, Any]) -> Iterator[tuple[int, str, str]]:
     yield from sorted((FIELDS.index(field), language, text) for (field, language), text in filled.items())
 
 
-def _spelled_out(counts: sparse.csr_array) -> pd.DataFrame:
+def _spelled_out(counts: Sparse) -> pd.DataFrame:
     """A count matrix as abstracts, in which column 7 is the word `x7`."""
     words, times = np.char.add("x", counts.indices.astype(str)), np.minimum(counts.data, _MOST_REPEATS).astype(int)
     return pd.DataFrame({"abstract": [" ".join(np.repeat(words[a:b], times[a:b])) for a, b in pairwise(counts.indptr)]})

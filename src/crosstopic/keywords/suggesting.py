@@ -13,7 +13,7 @@ from crosstopic.models.views import Bools
 from crosstopic.progress import counted, log
 
 
-def _excluded(vocabulary: Vocabulary, names: str | Iterable[str]) -> Bools:
+def _excluded(vocabulary: Vocabulary, names: Iterable[str]) -> Bools:
     excluded = np.zeros(len(vocabulary.keywords), bool)
     keywords = {vocabulary.resolve(keyword_name(name)) for name in ([names] if isinstance(names, str) else names)}
     excluded[[vocabulary.numbers[keyword] for keyword in keywords & vocabulary.numbers.keys()]] = True
@@ -22,9 +22,7 @@ def _excluded(vocabulary: Vocabulary, names: str | Iterable[str]) -> Bools:
     return excluded
 
 
-def _rankings(
-    model: RecommenderModel, records: Records, exclude: str | Iterable[str]
-) -> Iterator[tuple[Block, Ranking]]:
+def _rankings(model: RecommenderModel, records: Records, exclude: Iterable[str]) -> Iterator[tuple[Block, Ranking]]:
     excluded, empty = _excluded(model.vocabulary, exclude), 0
     for block in model.blocks(records):
         for ranking in model.rank(block, excluded):
@@ -41,7 +39,7 @@ def suggestions(
     limit: int,
     threshold: float,
     language: str | None,
-    exclude: str | Iterable[str],
+    exclude: Iterable[str],
     *,
     best_set: bool,
     reasons: bool,

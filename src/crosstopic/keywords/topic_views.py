@@ -12,7 +12,7 @@ from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, group_matrix, indicator
 from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.lexicon import WordFrequencies
-from crosstopic.models.views import Floats, Views
+from crosstopic.models.views import Floats, Sparse, Views
 from crosstopic.text.passages import LanguageTexts
 from crosstopic.text.stems import stop_words
 
@@ -33,7 +33,7 @@ class TopicWords(NamedTuple):
         return *map(len, self.columns), len(self.keywords)
 
     @classmethod
-    def fit(cls, analyser: Analyser, word_frequencies: list[WordFrequencies], keywords: sparse.csr_array) -> TopicWords:
+    def fit(cls, analyser: Analyser, word_frequencies: list[WordFrequencies], keywords: Sparse) -> TopicWords:
         """Each source's commonest words, without stop words, numbers, and words in over half of its texts."""
         columns, spellings = [], []
         for field, language in analyser.sources:
@@ -57,7 +57,7 @@ class TopicWords(NamedTuple):
         commonest = np.argsort(-records, kind="stable")[: min(_MOST_KEYWORDS, np.count_nonzero(records))]
         return cls(columns, spellings, commonest.tolist())
 
-    def views(self, analyser: Analyser, bags: Bags, passages: list[LanguageTexts], keywords: sparse.csr_array) -> Views:
+    def views(self, analyser: Analyser, bags: Bags, passages: list[LanguageTexts], keywords: Sparse) -> Views:
         """Records × the words of all views. A word counts once in a part."""
         stems = {passage.language: (passage, analyser.lexicon.whole(passage)) for passage in passages}
         blocks = []

@@ -4,10 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from crosstopic.matching.documents import Documents, word_hashes
-from crosstopic.models.views import Bools, Ints
+from crosstopic.models.views import Bools, Ints, Sparse
 from crosstopic.text.words import Tokenised
 
 PASSAGE = 8  # this many tokens in a row, found in many documents, are boilerplate
@@ -16,7 +15,7 @@ PASSAGE = 8  # this many tokens in a row, found in many documents, are boilerpla
 class Bags(NamedTuple):
     """Every document's words, before any stop list or pruning."""
 
-    counts: sparse.csr_array  # document × word
+    counts: Sparse  # document × word
     words: list[str]
     hollow: Bools  # document: boilerplate almost throughout, which it keeps, having nothing else to be placed by
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from crosstopic.inference.linalg import one_hot
 from crosstopic.inference.matching.corpus import Corpus
-from crosstopic.inference.matching.levels import Clustering, FittedLevel
+from crosstopic.inference.matching.levels import Clustering
 from crosstopic.matching import tables
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.model import MatcherModel, level_columns
@@ -70,13 +70,9 @@ def describe(
     clusters, n_clusters = found.clusters, len(fit.topics.theta)
     finer = level_columns([level.clusters for level in fit.levels[1:]])
     table = documents.table.assign(cluster=clusters, probability=found.probabilities.astype(float).round(6), **finer)
-
-    def parts_of(number: int, level: FittedLevel) -> pd.DataFrame:
-        named, some = table[["language", "label"]].assign(cluster=level.clusters), level.clusters[corpus.sample]
-        parts = tables.cluster_table(vectoriser, seen, some, named, level.parts, fit.tied)
-        return parts.assign(level=number, parent=level.parents[parts["cluster"]])
-
-    parts = pd.concat([parts_of(*level) for level in enumerate(fit.levels, 1)], ignore_index=True)
+    each = [tables.cluster_table(vectoriser, corpus, table, level, fit.tied) for level in fit.levels]
+    parts = pd.concat([some.assign(level=number) for number, some in enumerate(each, 1)], ignore_index=True)
+    parts["parent"] = parts.pop("parent")  # the last column
     labelled, members = table[(table["label"] != "") & (clusters >= 0)], one_hot(clusters[corpus.sample], n_clusters)
     model = MatcherModel(
         vectoriser=vectoriser,

@@ -18,7 +18,7 @@ from crosstopic.io.cells import embeddings
 from crosstopic.io.columns import DocumentColumns
 from crosstopic.io.documents import place, refuse, source_rows
 from crosstopic.limits import LARGEST_COUNT, check_languages
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 from crosstopic.parameters import are_counts, count_matrix, is_matrix
 from crosstopic.text.encoders import encode
 from crosstopic.text.languages import UNDETERMINED, spell_languages
@@ -61,7 +61,7 @@ class Documents:
         return list(self.table["language"])
 
     @property
-    def entries(self) -> sparse.csr_array:
+    def entries(self) -> Sparse:
         """Document × word, with an entry for each token or row of the input."""
         amounts = np.ones(len(self.content.tokens), np.int32) if self.amounts is None else self.amounts
         return sparse.csr_array((amounts, self.content.tokens, self.content.starts), self.content.shape)

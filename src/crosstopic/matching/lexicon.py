@@ -12,7 +12,7 @@ from scipy import sparse
 
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.matching.cleaning import Bags
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Ints, Sparse
 from crosstopic.text.stems import stems, stop_words
 from crosstopic.text.subwords import cognate_keys
 from crosstopic.text.words import column_matrix
@@ -43,7 +43,7 @@ class _Part(NamedTuple):
 
     language: str
     rows: Ints
-    counts: sparse.csr_array
+    counts: Sparse
     words: list[str]
 
 
@@ -156,7 +156,7 @@ class Lexicon:
         self.shared = {view: vocabulary for view, vocabulary in vocabularies.items() if vocabulary.keys}
         return self
 
-    def mapping(self, words: Sequence[str], used: Ints, language: str) -> sparse.csr_array:
+    def mapping(self, words: Sequence[str], used: Ints, language: str) -> Sparse:
         """Raw word × the columns of every view, for the `used` words of one language."""
         columns, stopped = [*self._own_columns.values(), *self._shared_columns], self._stop_words(language)
         if not len(used):

@@ -82,9 +82,7 @@ class MatcherModel:
         collection = self.vectoriser.encode(documents)[0]
         user = self.quantiser or (self.mixture and self.mixture.space.pretrained)
         if user and (width := documents.vectors.shape[1]) not in (0, len(user.axes)):
-            raise InputError(
-                f"The embeddings have {width} numbers, and the model's had {len(user.axes)}. Use the same encoder."
-            )
+            raise InputError(f"The embeddings have {width} numbers, not {len(user.axes)}. Use the model's encoder.")
         return self.quantiser.extended(collection) if self.quantiser else collection
 
     def place(self, collection: Collection) -> Prediction:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from crosstopic.errors import InputError
@@ -15,9 +14,9 @@ from crosstopic.inference.matching.collection import Collection
 from crosstopic.inference.matching.neighbours import Found, SearchSpace, nearest
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.model import MatcherModel
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Ints, Sparse
 
-Side = tuple[NDArray[Any], sparse.csr_array]  # a language's documents or words, and their points
+Side = tuple[NDArray[Any], Sparse]  # a language's documents or words, and their points
 
 LEAST_DOCUMENTS = 3  # a word in fewer has too little context to translate by
 MOST_WORDS = 5000
@@ -34,7 +33,7 @@ def _placed(model: MatcherModel, documents: Documents) -> tuple[Collection, Sear
 
 
 def _pairs(sides: Mapping[str, Side], limit: int) -> Iterator[pd.DataFrame]:
-    """`source, rank, target, score, language, other_language`, from each language to each other one."""
+    """`source, language, rank, target, other_language, score`, from each language to each other one."""
     found: dict[tuple[str, str], Found] = {}
     with threadpool_limits(1, "blas"):  # the chunks already fill the cores
         for a, b in combinations(sides, 2):
@@ -42,8 +41,9 @@ def _pairs(sides: Mapping[str, Side], limit: int) -> Iterator[pd.DataFrame]:
     for a, b in permutations(sides, 2):
         best, scores = found[a, b]
         ranks = np.tile(np.arange(1, best.shape[1] + 1), len(best))
-        columns = {"source": np.repeat(sides[a][0], best.shape[1]), "rank": ranks, "target": sides[b][0][best.ravel()]}
-        yield pd.DataFrame(columns | {"score": scores.ravel().astype(float), "language": a, "other_language": b})
+        own = {"source": np.repeat(sides[a][0], best.shape[1]), "language": a, "rank": ranks}
+        other = {"target": sides[b][0][best.ravel()], "other_language": b, "score": scores.ravel().astype(float)}
+        yield pd.DataFrame(own | other)
 
 
 def nearest_documents(documents: Documents, model: MatcherModel, limit: int) -> pd.DataFrame:
@@ -51,9 +51,9 @@ def nearest_documents(documents: Documents, model: MatcherModel, limit: int) -> 
     _, placed, groups = _placed(model, documents)
     sides = {name: (rows, placed.points(rows)) for name, rows in groups.items()}
     pairs = pd.concat(_pairs(sides, limit)).sort_values("source", kind="stable", ignore_index=True)
-    names = documents.table[["id", "language"]]
-    own, other = (names.iloc[pairs[end]].set_axis(pairs.index) for end in ("source", "target"))
-    return pd.concat([own, pairs["rank"], other.add_prefix("other_"), pairs["score"]], axis=1)
+    ids = documents.table["id"].to_numpy()
+    pairs = pairs.assign(source=ids[pairs["source"]], target=ids[pairs["target"]])
+    return pairs.rename(columns={"source": "id", "target": "other_id"})
 
 
 def word_translations(documents: Documents, model: MatcherModel, limit: int) -> pd.DataFrame:
@@ -71,5 +71,4 @@ def word_translations(documents: Documents, model: MatcherModel, limit: int) -> 
     if len(sides) < 2:
         raise InputError(f"Two languages need words that are in {LEAST_DOCUMENTS} documents. Give more documents.")
     table = pd.concat(_pairs(sides, limit), ignore_index=True)
-    table = table.rename(columns={"source": "word", "target": "translation"})
-    return table[["word", "language", "rank", "translation", "other_language", "score"]]
+    return table.rename(columns={"source": "word", "target": "translation"})

@@ -39,8 +39,7 @@ def cluster(corpus: Corpus, settings: MatcherSettings, report: Report) -> Cluste
     state = init(tokens, clusters, rng.integers(n_topics, size=(n_tokens, n_chains), dtype=np.int16), priors)
     cells = views.n_documents * len(state.counts.cluster_sizes) + sum(views.sizes)
     budget = within_budget(n_chains * (n_tokens * (8 + n_topics / 2) + 16 * n_topics * cells), 8)
-    names, languages = corpus.modelled, corpus.row_languages
-    state, found = run_chains(rng, state, tokens, chains.Moves(), names, languages, budget, settings, report)
+    state, found = run_chains(rng, (state, tokens, chains.Moves()), corpus, budget, settings, report)
 
     level = numbered(corpus, None, found)
     topics = _point_estimates(state, tokens, corpus.of_row(level.clusters), found.trace["log_joint"][:, -1].argmax())

@@ -27,17 +27,15 @@ MOST_LEVELS = 4
 FINE_SWEEPS = 10  # at each finer level
 
 
-def fit(
-    own: Documents, given: Given, settings: MatcherSettings, checkpoint: Path | None, report: Report
-) -> MatcherModel:
-    """Fit a model to this host's documents, and those of any other hosts."""
+def fit(own: Documents, given: Given, settings: MatcherSettings, path: Path | None, report: Report) -> MatcherModel:
+    """Fit a model to this host's documents, and those of any other hosts. EM keeps its checkpoint at `path`."""
     settings.check_hosts(jax.process_count())
     documents, vectoriser, corpus = prepare(own, given, settings)
-    found = paper.cluster(corpus, settings, report) if settings.paper else cluster(corpus, settings, checkpoint, report)
+    found = paper.cluster(corpus, settings, report) if settings.paper else cluster(corpus, settings, path, report)
     return describe(documents, vectoriser, corpus, found, settings)
 
 
-def cluster(corpus: Corpus, settings: MatcherSettings, checkpoint: Path | None, report: Report) -> Clustering:
+def cluster(corpus: Corpus, settings: MatcherSettings, path: Path | None, report: Report) -> Clustering:
     """The default method."""
     rng, sample, process = np.random.default_rng(settings.seed), corpus.sample, settings.process
 
@@ -55,17 +53,17 @@ def cluster(corpus: Corpus, settings: MatcherSettings, checkpoint: Path | None, 
     # 3. Level 1's posterior, given each document's self-trained point and a few of its words.
     views = damped(corpus.collection.views.select(corpus.collection.modelled), text=corpus.text)
     n_topics = settings.n_topics or count_topics(rng, views.rows(sample), first[sample], len(start.parents))
-    problem = Problem(corpus.thinned(views), corpus.modelled, corpus.row_languages, points, start, n_topics)
+    problem = Problem(corpus, corpus.thinned(views), points, start, n_topics)
     method = sampling.choose_method(problem, settings)
     trainer = SelfTrainer(corpus, embedding, points, communities.nodes)
 
-    def infer(start: Start, settings: MatcherSettings, checkpoint: Path | None = None) -> Posterior:
+    def infer(start: Start, settings: MatcherSettings, path: Path | None = None) -> Posterior:
         level = problem._replace(start=start, points=trainer.refined(start))
         if method == "gibbs":
             return sampling.sample(rng, level, settings, report)
-        return expectation.fit_em(level, settings, checkpoint, report)
+        return expectation.fit_em(level, settings, path, report)
 
-    levels = [numbered(corpus, embedding, infer(start, settings, checkpoint))]
+    levels = [numbered(corpus, embedding, infer(start, settings, path))]
 
     # 4. Finer levels, each within the one above.
     briefly = replace(settings, n_sweeps=FINE_SWEEPS, save_draws=False)

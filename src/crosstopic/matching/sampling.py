@@ -1,12 +1,11 @@
 """Run the Gibbs chains until they converge or their budget ends, and read the result off their draws."""
 
-from collections.abc import Sequence
-
 import jax
 import numpy as np
 
 from crosstopic.errors import InputError
 from crosstopic.inference.matching import chains
+from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.hyperparameters import Learned
 from crosstopic.inference.matching.levels import Posterior, Problem, aligned, modal_clusters
 from crosstopic.inference.matching.state import GibbsState, Tokens, init, lay_out, make_priors, token_documents
@@ -23,6 +22,8 @@ LEAST_SWEEPS, MOST_SWEEPS = 40, 250
 MOST_SAMPLED = 3e8  # the work of one sweep beyond which `auto` is EM
 MOST_DRAWN = 1 << 30  # topics in all chains together
 _LEAST_WINDOW, _LEAST_CAPACITY = 12, 256  # with which all levels can mostly share their compiled code
+
+type Chains = tuple[GibbsState, Tokens, chains.Moves]
 
 
 def _sweep_work(n_tokens: int, n_rows: int, n_clusters: int, n_topics: int, n_chains: int) -> float:
@@ -44,17 +45,10 @@ def within_budget(work: float, factor: int = 1) -> int:
 
 
 def run_chains(
-    rng: np.random.Generator,
-    state: GibbsState,
-    tokens: Tokens,
-    moves: chains.Moves,
-    names: Sequence[str],
-    languages: Ints,
-    budget: int,
-    settings: MatcherSettings,
-    report: Report,
+    rng: np.random.Generator, run: Chains, corpus: Corpus, budget: int, settings: MatcherSettings, report: Report
 ) -> tuple[GibbsState, Posterior]:
     """The last state, and the posterior in which a row's cluster is its commonest in the second half of the draws."""
+    (state, tokens, moves), languages = run, corpus.row_languages
     most, next_check = settings.n_sweeps or budget, LEAST_SWEEPS
     blocks, draws, acceptance, moved = list[Trace](), list[Ints](), list[Floats](), list[float]()
     last = np.asarray(state.clusters)[None, : len(languages)]
@@ -69,7 +63,7 @@ def run_chains(
         report("Sampling", done := min(len(blocks) * chains.BLOCK, most), most)
         if done == most or (done >= next_check and not settings.n_sweeps):
             trace = {name: np.concatenate([block[name] for block in blocks], axis=1) for name in blocks[0]}
-            next_check, diagnostics = int(done * 1.5), diagnose(trace, names)
+            next_check, diagnostics = int(done * 1.5), diagnose(trace, corpus.modelled)
             if diagnostics["settled"]:
                 break
     rates = np.array(acceptance[done // 2 :]).mean(0).tolist()
@@ -90,7 +84,7 @@ def check_draws(views: Views, settings: MatcherSettings) -> None:
 
 def sample(rng: np.random.Generator, problem: Problem, settings: MatcherSettings, report: Report) -> Posterior:
     """Blocked Gibbs chains from the problem's start."""
-    views, names, languages, points, (clusters, rules, allowed, _), n_topics = problem
+    corpus, views, points, (clusters, rules, allowed, _), n_topics = problem
     n_clusters, n_chains, process, values = allowed.shape[1], settings.n_chains, settings.process, settings.priors
     check_draws(views, settings)
     first = allowed.argmax(1)
@@ -108,4 +102,4 @@ def sample(rng: np.random.Generator, problem: Problem, settings: MatcherSettings
     learned = Learned(settings.alpha is None, settings.beta is None, settings.gamma is None)
     moves = chains.Moves(learned, jumps=process, blocked=True)
     budget = within_budget(_sweep_work(len(documents), views.n_documents, width, n_topics, n_chains))
-    return run_chains(rng, state, tokens, moves, names, languages, budget, settings, report)[1]
+    return run_chains(rng, (state, tokens, moves), corpus, budget, settings, report)[1]

@@ -40,9 +40,8 @@ class MatcherSettings:
         for name in PAPER_PRIORS:
             check_number(name, given[name], float, 1e-6, 1e6, words=(None,))
         if given["encoder"] and (paper or given["embedding_column"]):
-            raise InputError(
-                f"An encoder does not go with {'the method paper' if paper else 'an embedding column'}. Leave one out."
-            )
+            other = "the method paper" if paper else "an embedding column"
+            raise InputError(f"An encoder does not go with {other}. Leave one out.")
         process = clusters == "dp" or (paper and clusters == "auto")
         if given["method"] == "variational" and (process or given["save_draws"]):
             raise InputError("The variational method has no Dirichlet process and no draws. Use the method gibbs.")

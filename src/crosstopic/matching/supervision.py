@@ -15,7 +15,7 @@ from crosstopic.io.headers import Required
 from crosstopic.io.tables import as_frame, tidy
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.lexicon import Dictionary
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Ints, Sparse
 from crosstopic.text.languages import language_key, spell_languages
 from crosstopic.text.words import Tokeniser, tokenise
 
@@ -52,7 +52,7 @@ def link_groups(links: Any, documents: Documents) -> Ints:
     return groups
 
 
-def link_counts(groups: Ints) -> sparse.csr_array:
+def link_counts(groups: Ints) -> Sparse:
     """Document × link: a view in which linked documents, and no others, share a word."""
     linked = np.flatnonzero(np.bincount(groups)[groups] > 1)
     names, columns = np.unique(groups[linked], return_inverse=True)

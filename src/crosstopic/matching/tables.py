@@ -9,17 +9,18 @@ from scipy.spatial.distance import squareform
 from crosstopic.inference.linalg import one_hot, unit
 from crosstopic.inference.matching.collection import Collection
 from crosstopic.inference.matching.confidence.calibration import judge
-from crosstopic.inference.matching.confidence.features import PartStatistics
+from crosstopic.inference.matching.corpus import Corpus
+from crosstopic.inference.matching.levels import FittedLevel
 from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.matching.documents import EXCERPTS
 from crosstopic.matching.vectoriser import Vectoriser
-from crosstopic.models.views import Bools, Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
 WORDS = 10
 
 
-def _telling(counts: sparse.csr_array, clusters: Ints, n_clusters: int) -> sparse.csr_array:
+def _telling(counts: Sparse, clusters: Ints, n_clusters: int) -> Sparse:
     """Cluster × word: the share of the cluster's documents that have the word, times the log of its lift there."""
     members = group_matrix(clusters, n_clusters)
     scores = members @ (counts > 0).astype(np.float32)
@@ -29,7 +30,7 @@ def _telling(counts: sparse.csr_array, clusters: Ints, n_clusters: int) -> spars
     return scores
 
 
-def _top(scores: sparse.csr_array, words: list[str]) -> list[str]:
+def _top(scores: Sparse, words: list[str]) -> list[str]:
     """Each cluster's best words, in one text."""
     rows = zip(*(np.split(values, scores.indptr[1:-1]) for values in (scores.indices, scores.data)), strict=True)
     lists = ([words[word] for word in columns[np.lexsort((columns, -values))[:WORDS]]] for columns, values in rows)
@@ -48,18 +49,11 @@ def _shared_words(vectoriser: Vectoriser, seen: Collection, inside: list[Ints], 
 
 
 def cluster_table(
-    vectoriser: Vectoriser,
-    seen: Collection,
-    clusters: Ints,
-    documents: pd.DataFrame,
-    parts: PartStatistics,
-    tied: Bools,
+    vectoriser: Vectoriser, corpus: Corpus, documents: pd.DataFrame, level: FittedLevel, tied: Bools
 ) -> pd.DataFrame:
-    """A row for each language's part of each cluster.
-
-    `clusters` are those of the `seen` documents, and `documents` has everyone's `language, label, cluster`.
-    """
-    n_clusters, placed = parts.sizes.shape[1], documents[documents["cluster"] >= 0]
+    """A row for each language's part of each cluster. `documents` has everyone's `language` and `label`."""
+    seen, clusters, n_clusters = corpus.seen, level.clusters[corpus.sample], len(level.parents)
+    placed = documents[["language", "label"]].assign(cluster=level.clusters)[level.clusters >= 0]
     inside = [np.where(seen.languages == language, clusters, -1) for language in range(seen.n_languages)]
     words = [
         _top(_telling(seen.views.view(language), inside[language], n_clusters), vocabulary.words)
@@ -69,7 +63,7 @@ def cluster_table(
     at = table["language"].map(vectoriser.languages.index).to_numpy(), table["cluster"].to_numpy()
     names = placed[placed["label"] != ""].groupby("cluster")["label"].agg(lambda labels: labels.mode().iloc[0])
     matched = table.duplicated("cluster", keep=False)
-    confidence, status = judge(parts, tied)
+    confidence, status = judge(level.parts, tied)
     return table.assign(
         words=np.array(words, object)[at],
         confidence=confidence[at].round(4) * matched,
@@ -77,6 +71,7 @@ def cluster_table(
         shared_words=np.array(_shared_words(vectoriser, seen, inside, n_clusters), object)[at[1]],
         label=[names.get(cluster, "") for cluster in at[1]],
         status=status[at],
+        parent=level.parents[at[1]],
     )
 
 

@@ -14,7 +14,7 @@ from crosstopic.matching.cleaning import Bags, find_boilerplate, make_bags
 from crosstopic.matching.documents import Documents, word_hashes
 from crosstopic.matching.lexicon import Analysis, Dictionary, Lexicon
 from crosstopic.matching.supervision import link_counts
-from crosstopic.models.views import Bools, Ints, Views
+from crosstopic.models.views import Bools, Ints, Sparse, Views
 from crosstopic.progress import log
 from crosstopic.text.identification import LanguageCheck
 from crosstopic.text.languages import UNDETERMINED, read_as
@@ -87,18 +87,16 @@ class Vectoriser:
         for language, width in (documents.widths or {}).items():
             if (fitted := (self.widths or {}).get(language)) != width:
                 had = f"had {fitted}" if fitted else "had no matrix for it"
-                raise InputError(
-                    f"The matrix for {language} has {width} columns, and the model {had}. Use its columns."
-                )
+                raise InputError(f"The matrix for {language} has {width} columns, and the model {had}. Use those.")
 
-    def _word_counts(self, chunks: list[Bags], names: list[str], codes: Ints) -> sparse.csr_array:
+    def _word_counts(self, chunks: list[Bags], names: list[str], codes: Ints) -> Sparse:
         """The language views and the lexicon's shared views, in which a word counts once."""
         words, first_shared = chunks[0].words, sum(len(own.keys) for own in self.lexicon.own.values())
         split = np.split(codes, np.cumsum([len(bags.hollow) for bags in chunks])[:-1])
         # Each language gets its own copy of the list of words, so that one product maps a whole chunk.
         used = np.zeros(len(names) * len(words), bool)
 
-        def placed(bags: Bags, languages: Ints) -> sparse.csr_array:
+        def placed(bags: Bags, languages: Ints) -> Sparse:
             raw = bags.counts
             columns = raw.indices + np.repeat(languages * len(words), np.diff(raw.indptr))
             return sparse.csr_array((raw.data, columns, raw.indptr), (raw.shape[0], len(used)))
@@ -107,7 +105,7 @@ class Vectoriser:
         each = zip(names, used.reshape(len(names), -1), strict=True)
         mapping = sparse.vstack([self.lexicon.mapping(words, np.flatnonzero(some), name) for name, some in each], "csr")
 
-        def mapped(bags: Bags, languages: Ints) -> sparse.csr_array:
+        def mapped(bags: Bags, languages: Ints) -> Sparse:
             counts = placed(bags, languages) @ mapping
             np.copyto(counts.data, 1, where=counts.indices >= first_shared)
             return sparse.csr_array((counts.data, *sparse.safely_cast_index_arrays(counts)), counts.shape)

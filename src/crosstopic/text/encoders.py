@@ -19,9 +19,7 @@ def _model(name: str) -> Any:
         import torch
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
-        raise InputError(
-            f"The encoder {name} needs the extra `encoder`. In the clone, `pip install '.[encoder]'`."
-        ) from error
+        raise InputError("An encoder needs the extra `encoder`. In the clone, `pip install '.[encoder]'`.") from error
     try:
         model = SentenceTransformer(name)
     except (OSError, ValueError) as error:

@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import stopwordsiso
-from scipy import sparse
 
 from crosstopic.inference.linalg import one_hot
 from crosstopic.inference.sparse import group_matrix
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Floats, Ints, Sparse
 from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.stems import stop_words
 from crosstopic.text.words import tokenise
@@ -16,7 +15,7 @@ from crosstopic.text.words import tokenise
 _READ = 600  # characters of each text
 
 
-def _listed(texts: Iterable[str], lists: Iterable[Collection[str]]) -> tuple[sparse.csr_array, Ints]:
+def _listed(texts: Iterable[str], lists: Iterable[Collection[str]]) -> tuple[Sparse, Ints]:
     """Text × word counts, and word × list: 1 where the list has the word."""
     tokenised = tokenise(texts, UNDETERMINED)
     return tokenised.counts(), np.array([[word in words for word in tokenised.words] for words in lists], np.int32).T
@@ -50,7 +49,7 @@ def identify(texts: Iterable[str], owners: Ints, typical: Mapping[str, Collectio
 class LanguageCheck:
     """Finds documents whose words are far commoner in another language than in the one that they are filed under."""
 
-    def __init__(self, sample: sparse.csr_array, filed_under: Ints, n_languages: int) -> None:
+    def __init__(self, sample: Sparse, filed_under: Ints, n_languages: int) -> None:
         members = one_hot(filed_under, n_languages)
         sizes, present = np.maximum(members.sum(0), 1), (sample > 0).astype(np.float32)
         self._common = np.flatnonzero(present.sum(0) > 1)
@@ -59,7 +58,7 @@ class LanguageCheck:
         # A language whose documents would mostly leave is a small collection in the same tongue as a larger one.
         self._distinct = (self.written_in(sample, filed_under) == filed_under) @ members / sizes > 0.6
 
-    def written_in(self, counts: sparse.csr_array, filed_under: Ints) -> Ints:
+    def written_in(self, counts: Sparse, filed_under: Ints) -> Ints:
         """Each document's language. The counts have the sample's columns."""
         present = (counts > 0).astype(np.float32)
         fits = present[:, self._common] @ self._log_shares

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import compact
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Ints, Sparse
 from crosstopic.text.stems import stems
 from crosstopic.text.words import Tokenised, Tokeniser, tokenise, tokenise_names
 
@@ -23,7 +23,7 @@ class LanguageTexts(NamedTuple):
     rows: Ints
     tokenised: Tokenised
     stems: list[str]
-    counts: sparse.csr_array
+    counts: Sparse
 
 
 def _mapped[T](function: Callable[[Any], T], items: Sequence[Any], n_texts: int) -> list[T]:
@@ -51,7 +51,7 @@ def for_each[T](function: Callable[[LanguageTexts], T], passages: Sequence[Langu
     return _mapped(function, passages, sum(len(passage.rows) for passage in passages))
 
 
-def in_order(passages: Sequence[LanguageTexts], blocks: Sequence[sparse.csr_array], width: int) -> sparse.csr_array:
+def in_order(passages: Sequence[LanguageTexts], blocks: Sequence[Sparse], width: int) -> Sparse:
     """One matrix for all texts from one for each passage."""
     if not passages:
         return sparse.csr_array((0, width), dtype=np.float32)

@@ -12,6 +12,7 @@ from anyascii import anyascii
 from scipy import sparse
 
 from crosstopic.inference.sparse import compact
+from crosstopic.models.views import Sparse
 
 GRAM_BUCKETS = 1 << 16
 _ALIKE = str.maketrans("cqywz", "kkivs", string.punctuation + " ")
@@ -28,7 +29,7 @@ def cognate_keys(word: str, length: int) -> tuple[str, ...]:
     return (*keys, "#" + consonants[:length]) if len(consonants) >= 3 else keys
 
 
-def character_grams(words: Sequence[str]) -> sparse.csr_array:
+def character_grams(words: Sequence[str]) -> Sparse:
     """Words × hashed runs of four characters, without accents. They match inflections, compounds and cognates."""
     text = unicodedata.normalize("NFD", "\0".join(f" {word} ".ljust(4) for word in words) + "\0" * 4)
     codes = np.frombuffer(text.translate({ord("k"): "c", ord("z"): "c"}).encode("utf-32-le", "replace"), np.uint32)

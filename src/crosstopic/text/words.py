@@ -17,7 +17,7 @@ from icu4py.breakers import WordBreaker
 from scipy import sparse
 
 from crosstopic.inference.sparse import spans, starts_of
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Ints, Sparse
 from crosstopic.text.languages import primary_language
 
 _MARKUP = re.compile(
@@ -39,7 +39,7 @@ class Tokenised(NamedTuple):
     starts: Ints
     words: list[str]
 
-    def counts(self) -> sparse.csr_array:
+    def counts(self) -> Sparse:
         """Texts × words."""
         ones = np.ones(len(self.tokens), np.int32)
         counts = sparse.csr_array((ones, self.tokens, self.starts), self.shape, copy=True)
@@ -117,7 +117,7 @@ def tokenise(texts: Iterable[str], language: str, tokeniser: Tokeniser | None = 
     return Tokenised(tokens, starts[runs.offsets.to_numpy()], words)
 
 
-def column_matrix(keys: Sequence[Sequence[str]], columns: Mapping[str, int]) -> sparse.csr_array:
+def column_matrix(keys: Sequence[Sequence[str]], columns: Mapping[str, int]) -> Sparse:
     """Word × column, from the keys that each word counts toward. A key with no column is left out."""
     found = np.array([columns.get(key, -1) for key in chain.from_iterable(keys)], np.int32)
     starts = starts_of(found >= 0)[starts_of(np.fromiter(map(len, keys), int))]
