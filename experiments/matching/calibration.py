@@ -2,7 +2,7 @@
 
 The runs have tasks and whole collections, told the count and not, blind and not, with groups that a language lacks,
 with unrelated halves, and with shuffled words. Each is scored by weights that were fitted without its source corpus.
-The weights from all sources go to OUT/calibration.json, which replaces src/crosstopic/matching/calibration.json.
+The weights from all sources go to OUT/calibration.json, which replaces the one in inference/matching/confidence/.
 """
 
 import json
@@ -31,7 +31,7 @@ NOTHING = ("shuffled", "unrelated")  # changes after which no match is right, bu
 _SOURCES = {"sections": "packages", "stories": "wikinews", "titles": "library"}  # collections that overlap others
 # A part needs a subject, a language that is really tied to the others, and the right partner.
 _FACTORS = {
-    "tied": [["leading", "smallness"], ["ties", "usual_gap"], ["kinship", "significance"]],
+    "tied": [["leading"], ["ties"], ["kinship", "significance"]],
     "loose": [["leading"], ["support", "smallness", "clusters"]],
 }
 RIDGE = 0.02

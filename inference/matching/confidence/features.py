@@ -57,7 +57,6 @@ class PartStatistics(NamedTuple):
         measured = {name: getattr(self, name) for name in ("leading", "kinship", "support", "ties")}
         return measured | {
             "significance": np.arcsinh(self.significance),
-            "usual_gap": self._usual(np.abs(self.gap)),
             "smallness": np.maximum(np.minimum(self.sizes, self.others), 1) ** -0.5,
             "clusters": np.full(self.sizes.shape, np.log(self.sizes.shape[1])),
         }
