@@ -4,13 +4,12 @@ from functools import partial
 from typing import Any
 
 import jax
-import numpy as np
 import pandas as pd
 
 from crosstopic import KeywordRecommender
 from crosstopic.inference.keywords.reranking.features import GROUPS
 from crosstopic.inference.keywords.tuning import TUNING
-from experiments.keywords.inspection import mates
+from experiments.keywords.inspection import mates, sets
 from experiments.keywords.stages import main_task, parser, stage_folder
 from experiments.keywords.tasks import Task, bilingual
 from experiments.stages import parse, stage, tuned, write_table
@@ -67,9 +66,8 @@ def _measure(variant: str, task: Task, pairs: pd.DataFrame) -> dict[str, float]:
     with tuned(TUNING, {variant: CHANGES[variant]} if variant in CHANGES else {}):
         model, dev = KeywordRecommender(vocabulary=task.vocabulary, **VARIANTS.get(variant, {})), task.tests["dev"]
         scores = model.fit(task.train).evaluate(dev)["overall"]
-        found = {name: scores[name] for name in ("records", "f1@5", "ndcg@10", "perplexity", "coherence")}
-        sets = zip(map(set, model.predict(dev)), map(set, dev["keywords"]), strict=True)
-        found["set_f1"] = np.mean([2 * len(ours & known) / (len(ours) + len(known)) for ours, known in sets])
+        found = {name: scores[name] for name in ("records", "f1@5", "ndcg@10", "perplexity")}
+        found["set_f1"] = sets(model, dev)[0]["f1"]
         found["titles_ndcg@10"] = model.score(dev[["language", "title", "keywords"]])
         found["theta_finds_mate"] = sum(row["first"] for row in mates(model, pairs)) / 2
         if variant in ("default", "label_weights", "foreign_words"):

@@ -46,16 +46,10 @@ def calibration(recommender: KeywordRecommender, dev: pd.DataFrame) -> Rows:
 
 
 def sets(recommender: KeywordRecommender, dev: pd.DataFrame) -> Rows:
-    """The beam search's set, beside the most probable set if keywords were independent."""
-    table = recommender.suggest(dev, limit=32)
-    likely = table[(table["score"] > 0.5) | (table["rank"] == 1)].groupby("record")["keyword"].agg(list)
-    guesses = {"beam search": recommender.predict(dev), "independent": [likely.get(at, []) for at in range(len(dev))]}
-    rows = []
-    for name, guessed in guesses.items():
-        pairs = list(zip(map(set, guessed), map(set, dev["keywords"]), strict=True))
-        f1 = np.mean([2 * len(guess & right) / (len(guess) + len(right)) for guess, right in pairs])
-        rows.append({"set": name, "exactly_right": np.mean([guess == right for guess, right in pairs]), "f1": f1})
-    return rows
+    """How good the most probable set is."""
+    pairs = list(zip(map(set, recommender.predict(dev)), map(set, dev["keywords"]), strict=True))
+    f1 = np.mean([2 * len(guess & right) / (len(guess) + len(right)) for guess, right in pairs])
+    return [{"exactly_right": np.mean([guess == right for guess, right in pairs]), "f1": f1}]
 
 
 def mates(recommender: KeywordRecommender, pairs: pd.DataFrame) -> Rows:

@@ -8,9 +8,11 @@ import sys
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from crosstopic import ClusterMatcher, InputError, ModelError, load
+from crosstopic.io.checkpoints import Checkpoint
 from crosstopic.io.model_files import read_model, write_model
 from crosstopic.io.writing import check_output, staged_together
 from tests.planted import corpus, quick
@@ -131,3 +133,11 @@ def test_a_model_that_lacks_any_part_is_refused(fixture, tmp_path):
         write_model(tmp_path / "model", model)
         with pytest.raises(ModelError, match="damaged"):
             load(tmp_path / "model")
+
+
+def test_a_checkpoint_gives_its_state_back_only_to_the_run_that_left_it(tmp_path):
+    state = {"weights": np.arange(3.0), "step": np.int32(7)}
+    Checkpoint(tmp_path / "saved", "this run").save(state, sweeps=2)
+    found, details = Checkpoint(tmp_path / "saved", "this run").load(state)
+    assert (found["weights"].tolist(), found["step"], details) == ([0, 1, 2], 7, {"sweeps": 2})
+    assert Checkpoint(tmp_path / "saved", "another run").load(state) is None

@@ -74,6 +74,9 @@ def test_the_best_set_beats_the_commonest_keywords(
     table, sets = model.suggest(held_out, best_set=True), model.predict(held_out)
     assert table.groupby("record")["keyword"].agg(list).tolist() == sets
     assert len(set(map(len, sets))) > 1
+    if method == "recommender":
+        likely = model.suggest(held_out, limit=39).query("rank == 1 or score > 0.5")
+        assert likely.groupby("record")["keyword"].agg(list).tolist() == sets
     commonest = training["keywords"].str.split(";").explode().value_counts().index
     baseline = max(_set_f1([commonest[:size]] * len(sets), held_out) for size in range(1, 10))
     assert _set_f1(sets, held_out) > baseline + 0.1

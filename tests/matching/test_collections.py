@@ -53,6 +53,7 @@ def test_planted_clusters_and_their_count_are_found(sizes):
     matcher = quick(table)
     assert matcher.summary_["counts"]["levels"] == [table["category"].nunique()]
     assert f_score(matcher, table) > 0.97
+    assert (np.diff(np.bincount(matcher.labels_)) <= 0).all()
 
 
 @pytest.mark.parametrize("languages", [["aa", "bb"], ["aa"]])
@@ -97,6 +98,16 @@ def test_a_group_of_one_language_is_unmatched():
     assert (parts.loc[alone, "confidence"] == 0).all()
     assert (parts["status"] == np.where(alone, "alone", "matched")).all()
     assert (parts.loc[~alone, "confidence"] > 0.9).all()
+    own = parts[parts["category"] == 3]  # nor does a new document of the other language go there
+    assert matcher.predict_proba(own.assign(language="bb"))[:, own["cluster"].iloc[0]].max() < 1e-9
+
+
+def test_copies_count_once():
+    table = corpus(EVEN)
+    matcher, copied = quick(table), quick(_copies(table, None))
+    assert copied.summary_["counts"]["copies"] == 300
+    assert (copied.labels_[len(table) :] == copied.labels_[0]).all()
+    assert sorted(copied.model_.mixture.levels[0].sizes) == sorted(matcher.model_.mixture.levels[0].sizes)
 
 
 def test_strings_that_mean_nothing_give_no_confidence():

@@ -53,6 +53,9 @@ def test_new_documents_get_every_level_and_the_report_shows_them(table, folder, 
     matcher = load(folder)
     assert (assigned["cluster_2"][:-1] == matcher.assignments_["cluster_2"]).mean() > 0.97
     assert assigned.iloc[-1, 2:].isna().all()
+    mixture = matcher.model_.mixture  # a finer cluster is within the given one, however far away that is
+    finer = mixture.finer(mixture.levels[1].centroids, np.zeros(9, int))[0]
+    assert set(mixture.levels[1].parents[finer]) == {0}
     assert matcher.report().count('<details class="level">') == 9
 
 

@@ -15,6 +15,7 @@ from crosstopic.inference.keywords.early_stopping import Patience, Run, early_st
 from crosstopic.inference.keywords.metrics import coherence, ranking_scores, relevant_words
 from crosstopic.inference.keywords.network.batches import Batcher, Examples
 from crosstopic.inference.keywords.network.decoding import beam_search
+from crosstopic.inference.keywords.reranking.features import as_array
 from crosstopic.inference.keywords.top_n import top, top_product, trimmed
 from crosstopic.inference.sparse import compact, lookup
 from crosstopic.models.views import Views
@@ -148,3 +149,8 @@ def test_the_library_is_never_asked_for_more_entries_than_it_can_count(monkeypat
     matrix = compact(sparse.eye_array(2_200_000))
     assert (top(matrix, 1024) != matrix).nnz == 0
     assert max(asked) < 2**31 < sum(asked)
+
+
+def test_features_come_in_the_order_of_their_names_and_those_of_other_groups_are_zero() -> None:
+    values = {"labels.own": np.full((2, 3), 1), "rnn.next": np.full((2, 3), 2), "always.fused": np.full((2, 3), 3)}
+    assert as_array(["always.fused", "rnn.next", "labels.own"], values, ["labels"])[1, 2].tolist() == [3, 0, 1]
