@@ -6,7 +6,9 @@ import pytest
 from scipy import sparse, stats
 
 from crosstopic import ClusterMatcher, InputError
+from crosstopic.inference.linalg import unit
 from crosstopic.matching.evaluation import match_scores
+from crosstopic.models.views import Views
 from experiments.matching.calibration import changed
 from experiments.matching.judging import rightly_matched, transfer
 from experiments.matching.tasks import draw, ten_tasks, whole
@@ -22,7 +24,7 @@ def test_the_sample_is_matched_with_confidence(matcher, documents):
     assert (np.diff(np.bincount(matcher.labels_)) <= 0).all()
 
 
-@pytest.mark.parametrize("name", ["news-en-am", "news-en-so", "packages-en-ja"])
+@pytest.mark.parametrize("name", ["news-en-am", "news-en-ha", "packages-en-ja"])
 def test_real_text_is_matched_by_the_strings_that_its_languages_share(data, name):
     """Structure alone leaves the news near an adjusted F of 0.3, and chance at 0."""
     table = draw(data, ten_tasks(data)[name], 0)
@@ -98,8 +100,12 @@ def test_a_group_of_one_language_is_unmatched():
     assert (parts.loc[alone, "confidence"] == 0).all()
     assert (parts["status"] == np.where(alone, "alone", "matched")).all()
     assert (parts.loc[~alone, "confidence"] > 0.9).all()
-    own = parts[parts["category"] == 3]  # nor does a new document of the other language go there
-    assert matcher.predict_proba(own.assign(language="bb"))[:, own["cluster"].iloc[0]].max() < 1e-9
+    # Nor may a new document of the other language go there, even one that lies at the cluster's centre.
+    model, cluster = matcher.model_, parts.loc[parts["category"] == 3, "cluster"].iloc[0]
+    centres = unit(model.mixture.levels[0].centroids[[cluster, cluster]])
+    wordless = Views.stack([np.zeros((2, len(model.topics.phi)))])
+    scores = model.mixture.scores(centres, np.arange(2), wordless, model.topics)
+    assert (scores.argmax(1) == cluster).tolist() == [True, False]
 
 
 def test_copies_count_once():

@@ -23,6 +23,10 @@ def test_noisy_points_move_to_their_clusters_only_if_the_words_tell_of_them(real
     before, after = (np.mean(some[:, :3].argmax(1) == clusters) for some in (points, refined))
     assert before < 0.9
     assert after > 0.97 if real else after < before
+    if not real:  # what was added to a point says nothing of its own cluster: within four standard errors of none
+        added = refined - points * np.linalg.lstsq(points[:, 3:].reshape(-1, 1), refined[:, 3:].ravel())[0]
+        lean = added[np.arange(len(table)), clusters] - added[:, :3].mean(1)
+        assert lean.mean() < 4 * lean.std() / np.sqrt(len(lean))
 
 
 def test_it_adds_no_certainty_and_at_a_finer_level_moves_only_between_a_parent_s_clusters():
