@@ -8,10 +8,7 @@ from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from crosstopic.inference.parallel import n_cores
-from experiments.stages import base_parser, parse
 
 # The experiments of one lane share stages, so they follow one another. Lanes run side by side.
 LANES = [
@@ -41,6 +38,7 @@ TIMED = {
     "matching-speed": "matching.speed",
     "keywords-scale": "keywords.scale",
     "service": "service",
+    "accelerator": "accelerator",
 }
 EXPERIMENTS = {name: module for group in (*LANES, TIMED) for name, module in group.items()}
 
@@ -52,6 +50,8 @@ def run(name: str, arguments: list[str]) -> None:
 
 def _in_turn(names: list[str], arguments: list[str], logs: Path, threads: int | None) -> bool:
     """Whether all succeeded. One that fails does not stop the rest."""
+    from threadpoolctl import threadpool_limits
+
     succeeded = []
     for name in names:
         with (log := logs / f"{name}.log").open("w", encoding="utf-8") as file, threadpool_limits(threads):
@@ -59,13 +59,15 @@ def _in_turn(names: list[str], arguments: list[str], logs: Path, threads: int | 
                 try:
                     run(name, arguments)
                     succeeded.append(name)
-                except Exception:
+                except (Exception, SystemExit):
                     traceback.print_exc()
             print(f"{name}: {'done' if name in succeeded else 'FAILED'}. See {log}", flush=True)
     return succeeded == names
 
 
 def run_all(arguments: list[str]) -> None:
+    from experiments.stages import base_parser, parse  # not at the top, since `accelerator` runs without pandas
+
     sys.argv = ["python -m experiments all", *arguments]
     options = parse(base_parser("Run every experiment."))
     (logs := options.output / "logs").mkdir(parents=True, exist_ok=True)

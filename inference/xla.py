@@ -25,8 +25,6 @@ def one_kernel[**P, T](function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def marked(*args: P.args, **kwargs: P.kwargs) -> T:
-        if jax.default_backend() != "cpu":
-            return function(*args, **kwargs)
         # Traced before the mark is set, so that the mark lands on the outer call alone.
         jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*args, **kwargs)
         with set_xla_metadata(xla_cpu_small_call="true", inlineable="false"):
@@ -35,6 +33,12 @@ def one_kernel[**P, T](function: Callable[P, T]) -> Callable[P, T]:
         return result
 
     return marked
+
+
+def on_cpu[T](tree: T) -> T:
+    """Arrays on the CPU, where whatever takes them then runs. A GPU would wait for the host at every token."""
+    placed: T = jax.device_put(tree, jax.local_devices(backend="cpu")[0])
+    return placed
 
 
 def round_up(size: int, least: int = 8) -> int:

@@ -107,6 +107,7 @@ def _sweep(estimates: Estimates, blocks: Blocks, constants: Constants) -> tuple[
 
 
 @jax.jit
+@jax.default_matmul_precision("highest")  # accelerators would round the cosines, which κ magnifies
 def sweep(estimates: Estimates, blocks: Blocks, constants: Constants) -> tuple[Estimates, Array, tuple[Array, Array]]:
     """New estimates and, under the old, the log evidence and each document's likeliest cluster with its probability."""
     specs = {"in_specs": (WHOLE, SPLIT, WHOLE), "out_specs": (WHOLE, WHOLE, SPLIT)}

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from crosstopic.inference.xla import pad, round_up
+from crosstopic.inference.xla import on_cpu, pad, round_up
 from crosstopic.models.clusters import Counts, Priors
 from crosstopic.models.views import Bools, Floats, Ints, Views
 
@@ -84,7 +84,7 @@ def lay_out(views: Views, points: Floats | None = None, choices: tuple[Ints, Boo
         points=None if points is None else pad(np.rint(points * GRID) / GRID, n_documents),
         choices=choices and Choices(pad(choices[0], n_documents), pad(choices[1], n_documents)),
     )
-    return Tokens._make(jax.device_put(tokens))
+    return on_cpu(tokens)
 
 
 def make_priors(
@@ -101,8 +101,7 @@ def make_priors(
     """Hyperparameters with their full shapes. The defaults are the paper's; `n_clusters=0` is the Dirichlet process."""
     values = zip((alpha, beta, gamma), ((n_topics, n_chains), (n_views, n_chains), (n_chains,)), strict=True)
     arrays = [np.broadcast_to(value, shape).astype(np.float32) for value, shape in values]
-    priors: Priors = jax.device_put(Priors._make([*arrays, np.int32(n_clusters), np.float32(kappa)]))
-    return priors
+    return on_cpu(Priors._make([*arrays, np.int32(n_clusters), np.float32(kappa)]))
 
 
 def _tally(rows: Ints, topics: Ints, n_rows: int, n_topics: int) -> Ints:
@@ -138,10 +137,7 @@ def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors, least_cap
         _tally(documents, topics, len(tokens.lengths), n_topics),
     ]
     acceptance = np.zeros((len(METROPOLIS_MOVES), clusters.shape[1]), np.float32)
-    state: GibbsState = jax.device_put(
-        GibbsState._make([*latents, Counts._make(counts), priors, np.False_, acceptance])
-    )
-    return state
+    return on_cpu(GibbsState._make([*latents, Counts._make(counts), priors, np.False_, acceptance]))
 
 
 def grow(state: GibbsState) -> GibbsState:

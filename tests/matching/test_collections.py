@@ -24,7 +24,7 @@ def test_the_sample_is_matched_with_confidence(matcher, documents):
     assert (np.diff(np.bincount(matcher.labels_)) <= 0).all()
 
 
-@pytest.mark.parametrize("name", ["news-en-am", "news-en-ha", "packages-en-ja"])
+@pytest.mark.parametrize("name", ["news-en-am", "news-en-so", "packages-en-ja"])
 def test_real_text_is_matched_by_the_strings_that_its_languages_share(data, name):
     """Structure alone leaves the news near an adjusted F of 0.3, and chance at 0."""
     table = draw(data, ten_tasks(data)[name], 0)

@@ -19,6 +19,7 @@ _ROWS = 256  # that are compared with all the documents at a time
 
 
 @partial(jax.jit, static_argnames="limit")
+@jax.default_matmul_precision("highest")  # so that an accelerator finds the CPU's neighbours
 def _nearest(points: Array, languages: Array, limit: int) -> tuple[Array, Array]:
     """Block × (own language, others) × row × rank: cosines, and whose they are."""
 

@@ -78,7 +78,7 @@ def match(
     alpha: Annotated[float | None, typer.Option(help=f"The prior on a cluster's topics. {_INFERRED}")] = None,
     beta: Annotated[float | None, typer.Option(help=f"The prior on a topic's words. {_INFERRED}")] = None,
     gamma: Annotated[float | None, typer.Option(help=f"The prior on the clusters' sizes. {_INFERRED}")] = None,
-    method: Annotated[Method, typer.Option(help="auto: by corpus and device. paper: Algorithm 1.")] = "auto",
+    method: Annotated[Method, typer.Option(help="auto: by the corpus's size. paper: Algorithm 1.")] = "auto",
     blind: Annotated[bool, typer.Option("--blind", help="Use no string that two languages share.")] = False,
     links: Annotated[
         Path | None, typer.Option(help="Pairs: language_a, id_a, language_b, id_b.", metavar="FILE")

@@ -44,7 +44,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
             process. "auto" is the first of those words, and under `method="paper"` the process. Finer levels follow
             wherever the documents bear them.
         n_topics: a number, or "fewest" that predict held-out words. "auto" is the fewest, and 10 for the paper.
-        method: "gibbs", "variational" (EM), "paper" (Algorithm 1 as printed), or "auto": by corpus and device.
+        method: "gibbs", "variational" (EM), "paper" (Algorithm 1 as printed), or "auto": by the corpus's size.
         n_sweeps: exactly so many. By default the chains run until they converge or their budget ends.
         alpha, beta, gamma: the model's hyperparameters. By default they are inferred.
         blind: use no string that two languages share.

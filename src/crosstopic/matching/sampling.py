@@ -36,8 +36,8 @@ def choose_method(problem: Problem, settings: MatcherSettings) -> str:
     if settings.method == "variational" or settings.sampled:
         return "gibbs" if settings.sampled else "variational"
     sizes = int(problem.views.lengths.sum()), len(problem.points), len(problem.start.parents), problem.n_topics
-    serial = jax.default_backend() == "cpu" and jax.process_count() == 1
-    return "gibbs" if serial and _sweep_work(*sizes, settings.n_chains) <= MOST_SAMPLED else "variational"
+    affordable = _sweep_work(*sizes, settings.n_chains) <= MOST_SAMPLED
+    return "gibbs" if affordable and jax.process_count() == 1 else "variational"
 
 
 def within_budget(work: float, factor: int = 1) -> int:

@@ -107,6 +107,7 @@ class Vectoriser:
 
         def mapped(bags: Bags, languages: Ints) -> Sparse:
             counts = placed(bags, languages) @ mapping
+            counts.sort_indices()  # so that sums round alike, in whichever order a host met the words
             np.copyto(counts.data, 1, where=counts.indices >= first_shared)
             return sparse.csr_array((counts.data, *sparse.safely_cast_index_arrays(counts)), counts.shape)
 
