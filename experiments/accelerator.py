@@ -55,7 +55,10 @@ def _space(rng: np.random.Generator, scale: float) -> Work:
 def _sweep(rng: np.random.Generator, scale: float) -> Work:
     """A sweep of the matcher's EM: a million documents in 100 clusters."""
     n_documents, n_words, n_clusters, n_topics = int(1_000_000 * scale), int(50_000 * scale), 100, 20
-    views, clusters = Views(_counts(rng, n_documents, n_words, 8), (n_words,)), rng.integers(n_clusters, size=n_documents)
+    views, clusters = (
+        Views(_counts(rng, n_documents, n_words, 8), (n_words,)),
+        rng.integers(n_clusters, size=n_documents),
+    )
     noise = rng.standard_normal((n_clusters + n_documents, TUNING.dimensions), np.float32)
     points, members = unit(noise[clusters] + 2 * noise[n_clusters:]), group_matrix(clusters, n_clusters)
     topics = rng.dirichlet(np.ones(n_topics), n_clusters), rng.dirichlet(np.ones(n_words), n_topics).T

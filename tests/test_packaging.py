@@ -1,9 +1,11 @@
 """What gets installed, and what it imports."""
 
 import ast
+import re
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -44,3 +46,9 @@ def test_models_and_inference_keep_to_python_3_12():
                     assert name not in newer, f"{file}:{node.lineno}"
                 case ast.Call(func=ast.Name("map" | "batched") | ast.Attribute(ast.Name("itertools"), "batched")):
                     assert "strict" not in [keyword.arg for keyword in node.keywords], f"{file}:{node.lineno}"
+
+
+def test_the_lower_bounds_are_the_releases_that_the_tests_run_on():
+    for requirement in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
+        name, least = re.match(r"([\w-]+).*?>=([\w.]+)", requirement).groups()
+        assert version(name) == least, name

@@ -11,8 +11,10 @@ from hypothesis.extra.numpy import arrays
 from crosstopic import InputError, KeywordRecommender, load
 from crosstopic.inference.matching import blocked, gibbs, split_merge, swaps
 from crosstopic.inference.matching.state import init, lay_out, make_priors
-from crosstopic.io.csv_output import write_csv
+from crosstopic.io.files import File
 from crosstopic.io.formats import read_table
+from crosstopic.io.headers import Required
+from crosstopic.io.output import write_csv
 from crosstopic.models.views import Views
 from tests.planted import corpus, quick
 
@@ -124,4 +126,4 @@ def test_any_text_survives_a_file(tmp_path_factory, texts):
     table, path = pd.DataFrame({"language": "en", "text": texts}), tmp_path_factory.mktemp("any") / "a.csv"
     table.to_csv(path, encoding="utf-8-sig", index=False, lineterminator="\r\n")
     expected = [text.replace("\0", "").strip() for text in texts]
-    assert [text.strip() for text in read_table(path, [["text"]])["text"]] == expected
+    assert [text.strip() for text in read_table(File.of(path), Required([["text"]]))["text"]] == expected

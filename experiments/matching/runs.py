@@ -12,11 +12,10 @@ from threadpoolctl import threadpool_limits
 from crosstopic import ClusterMatcher
 from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.levels import Clustering
-from crosstopic.io.columns import DocumentColumns
-from crosstopic.matching.documents import document_batches, gather
 from crosstopic.matching.pipeline import cluster
 from crosstopic.matching.preparing import Given, prepare
 from crosstopic.matching.settings import MatcherSettings
+from crosstopic.text.rules import WordRules
 from experiments.matching.judging import judged
 from experiments.stages import base_parser, stage
 
@@ -40,8 +39,8 @@ def truth(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def prepared(table: pd.DataFrame, matcher: ClusterMatcher) -> Corpus:
-    read = gather(document_batches(unlabelled(table), DocumentColumns(embedding=matcher.embedding_column)))
-    return prepare(read, Given(None, None, None), MatcherSettings.of(matcher.get_params()))[2]
+    read = matcher._training(unlabelled(table))
+    return prepare(read, Given(None, None, WordRules()), MatcherSettings.of(matcher.get_params()))[2]
 
 
 def fitted(table: pd.DataFrame, seed: int, **parameters: Any) -> Clustering:

@@ -29,7 +29,7 @@ class RecommenderTuning:
     anchors: int = 6  # the leading candidates, with which every other one is paired
 
     # Words and indexes.
-    stop_share: float = 0.08  # of a language's texts. A listed stop word that is rarer may be a subject, as "computer"
+    stop_share: float = 0.08  # of a language's texts. A rarer stop word may be a subject in another, as "war" is
     postings: int = 160  # a word points to the records where it weighs most, so look-ups do not slow with more records
 
     # Training the network.

@@ -107,10 +107,10 @@ def _sweep(estimates: Estimates, blocks: Blocks, constants: Constants) -> tuple[
 
 
 @jax.jit
-@jax.default_matmul_precision("highest")  # accelerators would round the cosines, which κ magnifies
 def sweep(estimates: Estimates, blocks: Blocks, constants: Constants) -> tuple[Estimates, Array, tuple[Array, Array]]:
     """New estimates and, under the old, the log evidence and each document's likeliest cluster with its probability."""
     specs = {"in_specs": (WHOLE, SPLIT, WHOLE), "out_specs": (WHOLE, WHOLE, SPLIT)}
     sharded = partial(jax.shard_map, mesh=mesh(), check_vma=False, **specs)
-    swept: tuple[Estimates, Array, tuple[Array, Array]] = sharded(_sweep)(estimates, blocks, constants)
+    with jax.default_matmul_precision("highest"):  # accelerators would round the cosines, which κ magnifies
+        swept: tuple[Estimates, Array, tuple[Array, Array]] = sharded(_sweep)(estimates, blocks, constants)
     return swept

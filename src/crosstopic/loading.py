@@ -4,6 +4,7 @@ from pathlib import Path
 
 import crosstopic
 from crosstopic.errors import ModelError
+from crosstopic.io.arrays import MisfitError
 from crosstopic.io.model_files import read_model
 
 
@@ -16,6 +17,6 @@ def load(path: str | Path) -> crosstopic.ClusterMatcher | crosstopic.KeywordReco
             return crosstopic.ClusterMatcher.from_saved(saved)
         if saved.kind == "recommender":
             return crosstopic.KeywordRecommender.from_saved(saved)
-    except (LookupError, AttributeError, ArithmeticError, TypeError, ValueError) as error:
+    except MisfitError as error:
         raise ModelError(f"{path} is damaged ({error}). Restore it from a copy, or fit it again.") from error
     raise ModelError(f"{path} holds a model of the unknown kind {saved.kind!r}. Upgrade crosstopic.")

@@ -1,6 +1,6 @@
 """Checks on the estimators' parameters and arguments."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -61,6 +61,21 @@ def count_matrix(data: Any) -> Sparse:
 
 
 def plain(parameters: dict[str, Any], without: Collection[str]) -> dict[str, Any]:
-    """An estimator's parameters as a model file keeps them, which is without its tokeniser and its `verbose`."""
-    kept = {name: value for name, value in parameters.items() if name not in (*without, "tokeniser", "verbose")}
+    """An estimator's parameters as a model file keeps them, which is without those that belong to one run."""
+    kept = {
+        name: value for name, value in parameters.items() if name not in (*without, "tokeniser", "encoding", "verbose")
+    }
     return {name: value.item() if isinstance(value, np.generic) else value for name, value in kept.items()}
+
+
+def named_columns(estimator: Any) -> dict[str, str]:
+    """For each role such as `text`, the column that the estimator's `text_column` names, if any."""
+    roles = "id", "language", "title", "abstract", "text", "authors", "keywords"
+    return {role: name for role in roles if (name := getattr(estimator, f"{role}_column", None))}
+
+
+def read_once(data: Any) -> Any:
+    """The same input, in a form that can be gone through twice."""
+    if isinstance(data, Mapping):
+        return {name: read_once(part) for name, part in data.items()}
+    return list(data) if isinstance(data, Iterator) else data

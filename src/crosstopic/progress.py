@@ -1,8 +1,9 @@
 """Progress bars and messages, on standard error."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -16,6 +17,12 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 def counted(number: int, noun: str) -> str:
     """Such as "1 record" and "2 records"."""
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def listed(names: Iterable[object], most: int = 10) -> str:
+    """The first few names, with commas between them."""
+    some = list(map(str, islice(names, most + 1)))
+    return ", ".join(some[:most]) + ", …" * (len(some) > most)
 
 
 @contextmanager

@@ -13,7 +13,8 @@ import pytest
 import xarray
 
 from crosstopic import ClusterMatcher, load
-from crosstopic.matching.outputs import FILES, write_folder
+from crosstopic.io.writing import RESULT
+from crosstopic.matching.outputs import write_folder
 
 QUICK = ("--method", "variational")
 
@@ -31,7 +32,7 @@ def folder(matcher, tmp_path_factory):
 
 
 def contents(folder):
-    return {name: (folder / name).read_bytes() for name in FILES}
+    return {name: (folder / name).read_bytes() for name in RESULT}
 
 
 def summary(folder):
@@ -230,3 +231,29 @@ def test_a_fitted_matcher_needs_no_jax(matcher, documents, tmp_path):
     matcher.save(tmp_path / "model")
     documents.to_csv(tmp_path / "new.csv")
     assert imported("assign", tmp_path / "model", tmp_path / "new.csv")[1] == ["numpy"]
+
+
+def test_a_column_that_is_asked_for_must_be_there_and_ids_are_exact(command, matcher, documents, tmp_path):
+    matcher.save(model := tmp_path / "model")
+    documents[:2].assign(id=["-aB3x", "@user"]).to_csv(new := tmp_path / "new.csv")
+    status, _, told = command("assign", model, new, "--id-column", "doc_id")
+    assert (status, "no column `doc_id`" in told) == (2, True)
+    lines = command("assign", model, new, "--format", "jsonl")[1].splitlines()
+    assert [json.loads(line)["id"] for line in lines] == ["-aB3x", "@user"]
+    assert matcher.top_words(50)["rank"].max() == 50
+    assert len(command("topics", model, "--words", 50)[1].split()) > 50 * matcher.n_topics_ * 3
+
+
+def test_a_cache_that_is_cut_short_or_cannot_be_written_is_no_trouble(tmp_path):
+    program = "from crosstopic.cli.compiled import use_cache; use_cache(); import jax; jax.jit(lambda x: x + 1)(1)"
+
+    def messages(cache):
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache)}
+        return subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, check=True).stderr
+
+    messages(tmp_path)
+    (entry,) = tmp_path.glob("*lambda*-cache")
+    entry.write_bytes(entry.read_bytes()[:20])
+    assert messages(tmp_path) == b""
+    assert entry.stat().st_size > 20
+    assert messages(entry / "below a file") == b""

@@ -8,7 +8,8 @@ import pytest
 
 from crosstopic import InputError
 from crosstopic.io import tables
-from crosstopic.io.columns import DocumentColumns
+from crosstopic.io.documents import document_columns
+from crosstopic.io.sources import Reader
 from crosstopic.matching.documents import document_batches, gather
 
 CLEAN = pd.DataFrame(
@@ -20,9 +21,13 @@ CLEAN = pd.DataFrame(
 )
 
 
+def reader(encoding=None, **given):
+    return Reader(document_columns(given, {}), encoding)
+
+
 def read(data, **columns):
     """Each document as (id, language, words)."""
-    found = gather(document_batches(data, DocumentColumns(**columns)))
+    found = gather(document_batches(data, reader(**columns)))
     tokens, starts, words = found.content
     bags = [[words[token] for token in tokens[a:b]] for a, b in pairwise(starts)]
     return list(zip(found.table["id"], found.languages, bags, strict=True))
@@ -127,9 +132,8 @@ def test_files_and_folders_named_for_their_languages(tmp_path):
     expected = [("a", "en", ["one"]), ("deep/b", "en", ["two"]), ("a", "ja", ["猫"])]
     assert read(tmp_path / "all") == read([tmp_path / "all/en", tmp_path / "all/ja"]) == expected
     assert read(tmp_path / "pt-BR.csv") == [("1", "pt-BR", ["um", "dois"]), ("2", "pt-BR", ["três"])]
-    (tmp_path / "all/README.txt").write_text("about")
-    with pytest.raises(InputError, match=r"README\.txt is in no language's folder"):
-        read(tmp_path / "all")
+    (tmp_path / "all/README.txt").write_text("Diese Texte haben wir im Sommer gesammelt.")
+    assert [one[:2] for one in read(tmp_path / "all")] == [("README", "de"), *(one[:2] for one in expected)]
 
 
 def test_a_single_column_keeps_its_empty_cells_and_its_quotes(tmp_path):
@@ -161,7 +165,7 @@ def test_rows_of_counts_add_up_wherever_they_are():
         "item": ["The Milk", "x", "The Milk", "x"],
         "count": [2, 1, 3.0, None],
     }
-    found = gather(document_batches(rows, DocumentColumns()))
+    found = gather(document_batches(rows, reader()))
     assert list(found.table["id"]) == ["1", "2"]
     assert pd.DataFrame(found.entries.toarray(), columns=found.content.words).to_dict("list") == {
         "The Milk": [5, 0],
@@ -178,7 +182,7 @@ def test_batches_join_up(kind, tmp_path):
         "parquet": table.to_parquet,
         "jsonl": lambda to: table.to_json(to, orient="records", lines=True),
     }[kind](path)
-    assert [len(part) for part in document_batches(path, DocumentColumns())] == [tables.BATCH, 5]
+    assert [len(part) for part in document_batches(path, reader())] == [tables.BATCH, 5]
     assert read(path)[-1] == (str(size), "en", [f"w{size - 1}"])
 
 
@@ -190,13 +194,14 @@ def test_batches_join_up(kind, tmp_path):
             "id,language,text\n1,en,a\n2,en,b\n1,EN,c\n",
             r"a.csv, row 2 and .*a.csv, row 4 both have the id '1'",
         ),
-        ("a.csv", "language,text\nen,a\n,b\n", "row 3: the language is empty"),
+        ("a.csv", "id,language,item\n1,en,a\n2,,b\n", "row 3: the language is empty"),
         ("a.csv", "language,text\nen,one, two\n", "line 2: 3 cells under a header of 2"),
         ("a.csv", "language,text,\nen,a,\nen,one, two,\n", "line 3: 4 cells under a header of 3"),
         ("a.csv", 'language,text\nen,"open\nen,b\n', "line 2: unexpected end of data"),
         ("a.csv", "id;text;language,,,\n1;a;en,,,\n", "no column `text`"),
-        ("a.csv", "language,body\nen,a\n", "no column `text`"),
-        ("a.csv", "id,type,body\n1,text,cats purr\n2,image,a cat\n", "no column `text`"),
+        ("a.csv", "language,blurb\nen,a\n", "no column `text`.*--text-column"),
+        ("a.csv", "body,content\na,b\n", "`body` and `content`, and either could be the text.*--text-column"),
+        ("a.csv", "id,type,blurb\n1,text,cats purr\n2,image,a cat\n", "no column `text`"),
         ("a.csv", 'text\nfirst\n"open\nthird\n', "line 3: a quotation runs on"),
         ("a.csv", 'text\n"open\nsays "hello"\n', "line 2: a quotation runs on"),
         ("a.tsv", 'id\ttext\n1\t"open\n2\tfive 5"\n', "line 2: a quotation runs on"),

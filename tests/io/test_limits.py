@@ -12,7 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from crosstopic import InputError, KeywordRecommender, limits
+from crosstopic.io.files import File
 from crosstopic.io.formats import read_table
+from crosstopic.io.headers import Required
 
 MEMORY, SECONDS = 2 << 30, 60
 CAPPED = f"""
@@ -101,4 +103,4 @@ def test_a_stray_cell_in_a_sheets_far_corner_costs_nothing(tmp_path):
     book.active.append([7.0, "words"])
     book.active["XFD1048576"] = "x"
     book.save(tmp_path / "a.xlsx")
-    assert read_table(tmp_path / "a.xlsx", [["text"]]).to_numpy().tolist() == [["7", "words"]]
+    assert read_table(File.of(tmp_path / "a.xlsx"), Required([["text"]])).to_numpy().tolist() == [["7", "words"]]

@@ -5,13 +5,16 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
 from crosstopic import InputError
 from crosstopic.inference.keywords.bags import FIELDS
-from crosstopic.io.vocabulary import read_vocabulary
-from crosstopic.keywords.records import Records, as_records
+from crosstopic.io.sources import Reader
+from crosstopic.io.vocabulary_files import read_vocabulary
+from crosstopic.keywords import reading
+from crosstopic.keywords.records import Records
 
 A, B = "http://example.org/a", "http://example.org/b"
 CORPORA = {
@@ -31,6 +34,10 @@ TURTLE = f"""
 <{B}> a skos:Concept; skos:prefLabel "Moon" .
 <http://example.org/old> a skos:Concept; skos:prefLabel "aether"@en; owl:deprecated true .
 """
+
+
+def as_records(data, keywords=None, labelled=False, **given):
+    return reading.as_records(data, Reader(reading.record_columns(given, {}, labelled=labelled)), keywords)
 
 
 def _file(folder: Path, name: str, text: str, encoding: str = "utf-8") -> Path:
@@ -56,14 +63,14 @@ def test_a_folder_has_subjects_beside_its_texts(tmp_path: Path) -> None:
         _file(tmp_path, f"{name}.txt", "Stars")
     _file(tmp_path, "007.tsv", f"<{A}>\tstars\r\n\r\nMoon;<{B}>\r\n", "utf-8-sig")
     _file(tmp_path, "b.key", "fixed stars\n")
-    records = as_records(tmp_path)
+    records = as_records(tmp_path, labelled=True)
     assert (records.ids, records.keywords) == (["007", "b", "c"], [[A, B], ["fixed stars"], []])
 
 
 @pytest.mark.parametrize("text", ["Abstract", "Text, image, sound", 'A screen of 5"'])
 @pytest.mark.parametrize("uri", [B, f"<{B}>"])
 def test_a_record_is_neither_a_header_nor_the_end_of_a_quotation(tmp_path: Path, text: str, uri: str) -> None:
-    records = as_records(_file(tmp_path, "a.tsv", f'"Moon\t{A}\n{text}\t{uri}\nSun\t{A}\n'))
+    records = as_records(_file(tmp_path, "a.tsv", f'"Moon\t{A}\n{text}\t{uri}\nSun\t{A}\n'), labelled=True)
     assert records.keywords == [[A], [B], [A]]
 
 
@@ -77,14 +84,14 @@ def test_a_record_is_neither_a_header_nor_the_end_of_a_quotation(tmp_path: Path,
 )
 def test_quotes_between_tabs_may_be_quoting_or_text(tmp_path: Path, header: str, texts, written) -> None:
     lines = "".join(f"{text}\t<{A}>\n" for text in written or texts)
-    records = as_records(_file(tmp_path, "a.tsv", header + lines))
+    records = as_records(_file(tmp_path, "a.tsv", header + lines), labelled=True)
     assert records.parts.groupby("record")["text"].agg("\n".join).tolist() == texts
     assert records.keywords == [[A]] * len(texts)
 
 
 def test_annif_s_metadata_are_sources() -> None:
     record = {"document_id": "d", "text": "Body", "metadata": {"Title": "Head"}, "subjects": [{"label": "stars"}]}
-    records = as_records([record])
+    records = as_records([record], labelled=True)
     assert (records.ids, records.keywords) == (["d"], [["stars"]])
     assert _parts(records) == [(0, "title", "und", "Head"), (0, "abstract", "und", "Body")]
 
@@ -111,7 +118,7 @@ def test_ids_stay_text(tmp_path: Path) -> None:
         ("a.tsv", f"Stars\t{A}\nMoon\n", r"a\.tsv, line 2 has no tab"),
         ("a.tsv", f"<{A}>\tFixed stars\n", r"a\.tsv, line 1 has a URI first"),
         ("a.tsv", f"{A} {B}\tFixed stars\n", r"a\.tsv, line 1 has a URI first"),
-        ("a.csv", "name,keywords\nStars,a\n", r"a\.csv has no column `title`"),
+        ("a.csv", "name,keywords\nStars,a\n", r"a\.csv has no column `text` or `abstract` or `title`.*--title-column"),
         ("a.csv", "title\nStars\n", r"a\.csv has no column `keywords`"),
         ("a.csv", "id,title,keywords\n1,a,a\n2,b,b\n1,c,c\n", r"'1' is used twice: .*row 2 and .*row 4"),
         ("v.tsv", f"<{A}>\tstars\n<{B}>\n", r"v\.tsv, line 2 is not a URI, a tab and a label"),
@@ -167,3 +174,41 @@ def test_a_title_above_a_list_of_subjects_is_no_keyword(tmp_path: Path, title: s
 
 def test_a_keyword_with_a_plain_name_above_prefixed_ones_is_no_title(tmp_path: Path) -> None:
     assert read_vocabulary(_file(tmp_path, "v.tsv", "p1\tcats\nyso:p2\tdogs\n")).keywords == ["p1", "yso:p2"]
+
+
+def test_skos_xl_rdfs_labels_relative_iris_and_successors(tmp_path: Path) -> None:
+    turtle = """
+    @prefix s: <http://www.w3.org/2004/02/skos/core#> . @prefix xl: <http://www.w3.org/2008/05/skos-xl#> .
+    @prefix r: <http://www.w3.org/2000/01/rdf-schema#> . @prefix d: <http://purl.org/dc/terms/> .
+    <a> a s:Concept; xl:prefLabel [xl:literalForm "stars"@en]; s:altLabel "Moon"@en .
+    <#b> a s:Concept; r:label "Moon"@en .
+    <old> a s:Concept; d:isReplacedBy <newer> . <newer> d:isReplacedBy <a> . <split> d:isReplacedBy <a>, <#b> .
+    """
+    vocabulary = read_vocabulary(_file(tmp_path, "v.ttl", turtle))
+    assert vocabulary.keywords == ["#b", "a"]
+    assert list(map(vocabulary.resolve, ["Stars", "Moon", "old", "split"])) == ["a", "#b", "a", "split"]
+
+
+def test_json_ld_is_read_and_no_context_is_fetched(tmp_path: Path) -> None:
+    context = {"s": "http://www.w3.org/2004/02/skos/core#"}
+    concept = {"@id": A, "@type": "s:Concept", "s:prefLabel": {"@value": "stars", "@language": "en"}}
+    assert (
+        read_vocabulary(_file(tmp_path, "v.json", json.dumps(concept | {"@context": context}))).label(0, "en")
+        == "stars"
+    )
+    elsewhere = _file(tmp_path, "context.json", json.dumps({"@context": context})).as_uri()
+    with pytest.raises(InputError, match="is not fetched"):
+        read_vocabulary(_file(tmp_path, "v.jsonld", json.dumps(concept | {"@context": [elsewhere]})))
+
+
+def test_labels_by_any_name_of_their_language_and_a_row_with_none_is_retired() -> None:
+    labels = {"label_eng": "cat", "label_nb": "katt", "label_zh-Hans": "猫", "label_zh-Hant": "貓"}
+    vocabulary = read_vocabulary([{"uri": A} | labels, {"uri": B}])
+    assert [vocabulary.label(0, name) for name in ("no", "zh-TW", "Chinese", "English")] == ["katt", "貓", "猫", "cat"]
+    assert (vocabulary.keywords, vocabulary.deprecated) == ([A], [B])
+
+
+@pytest.mark.parametrize("y", [np.eye(2), np.eye(2, dtype=int).tolist(), sparse.eye_array(2), pd.DataFrame(np.eye(2))])
+def test_an_indicator_matrix_is_refused(y: object) -> None:
+    with pytest.raises(InputError, match="`y` is a matrix"):
+        as_records(["a", "b"], y)

@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from crosstopic import InputError, KeywordRecommender, load
-from crosstopic.keywords.records import record_batches
+from crosstopic.io.sources import Reader
+from crosstopic.keywords.reading import record_batches, record_columns
 
 
 @pytest.mark.parametrize("kind", [polars.from_pandas, pyarrow.Table.from_pandas])
@@ -64,6 +65,6 @@ def test_suggest_streams_its_files(command, model_file, held_out, tmp_path, monk
         held_out.drop(columns="id").to_csv(tmp_path / f"{name}.csv")
     whole = command("suggest", model_file, *sorted(tmp_path.iterdir()), "--limit", 1)[1]
     monkeypatch.setattr("crosstopic.keywords.records.BATCH", 10)
-    assert len(list(record_batches(sorted(tmp_path.iterdir())))) == 3
+    assert len(list(record_batches(sorted(tmp_path.iterdir()), Reader(record_columns({}, {}, labelled=False))))) == 3
     streamed = command("suggest", model_file, *sorted(tmp_path.iterdir()), "--limit", 1)[1]
     pd.testing.assert_frame_equal(*(pd.read_csv(io.StringIO(text)) for text in (whole, streamed)), atol=1e-4)

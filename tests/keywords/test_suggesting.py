@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from dataclasses import replace
 from typing import Any
 
 import jax.monitoring
@@ -12,7 +13,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import ndcg_score
 
-from crosstopic import InputError, KeywordRecommender
+from crosstopic import InputError, KeywordRecommender, load
+from crosstopic.io.vocabulary_files import read_vocabulary
 
 JAZZ = {"language": "en", "title": "Jazz standards", "abstract": "Improvisation and swing for saxophone and piano."}
 
@@ -93,7 +95,7 @@ def test_the_best_set_beats_the_commonest_keywords(
 )
 def test_any_source_is_enough(recommender: KeywordRecommender, record: Any, messages: list[str]) -> None:
     assert "jazz" in recommender.suggest([record], limit=3)["keyword"].tolist()
-    assert not messages
+    assert all(message.startswith("Identified the language") for message in messages)
 
 
 def test_an_empty_record_gets_no_suggestion(recommender: KeywordRecommender, messages: list[str]) -> None:
@@ -235,3 +237,42 @@ def test_scikit_learn_s_conventions(recommender: KeywordRecommender) -> None:
 def test_a_bad_option_is_named(recommender: KeywordRecommender, option: dict[str, Any]) -> None:
     with pytest.raises(InputError, match=f"`{next(iter(option))}` is"):
         recommender.suggest([JAZZ], **option)
+
+
+def test_records_with_no_language_get_labels_in_one_and_the_same_keywords_in_any(recommender, held_out, messages):
+    bare = held_out.drop(columns="language")
+    found, declared = recommender.suggest(bare), recommender.suggest(held_out)
+    assert found["keyword"].equals(declared["keyword"])
+    assert found.groupby("keyword")["label"].nunique().max() == 1 < declared.groupby("keyword")["label"].nunique().max()
+    assert messages[0].startswith("Identified the language of 60 records")
+    english, german = (recommender.suggest(bare[["title"]], language=name) for name in ("eng", "German"))
+    assert english.drop(columns="label").equals(german.drop(columns="label"))
+    assert "Fußball" in set(german["label"]) - set(english["label"])
+
+
+def test_suggestions_line_up_with_a_frames_own_index(recommender, held_out):
+    table = held_out.drop(columns="id").set_axis([f"x{number}" for number in held_out.index])
+    found = recommender.suggest(table, 1)
+    assert found["id"].tolist() == found.index.tolist() == table.index.tolist()
+
+
+def test_a_successor_inherits_what_was_learned(model_file, vocabulary, held_out, tmp_path):
+    model, replaced = load(model_file), {"jazz": "new", "football": "music"}
+    before = model.suggest(held_out, 64)
+    current = read_vocabulary(vocabulary[~vocabulary["uri"].isin(list(replaced))]).with_keywords(["new"])
+    model.update_vocabulary(replace(current, deprecated=list(replaced), successors=replaced)).save(tmp_path / "model")
+    after = load(tmp_path / "model").suggest(held_out, 64)
+    assert not after["keyword"].isin(list(replaced)).any()
+    assert not after.duplicated(["id", "keyword"]).any()
+    for old, new in replaced.items():
+        sure = before[(before["keyword"] == old) & (before["score"] > 0.5)]
+        sure = sure.merge(after[after["keyword"] == new], "left", "id")
+        assert len(sure)
+        assert (sure["score_y"] > sure["score_x"] - 0.1).all()
+    assert model.score(held_out) > 0.7
+
+
+def test_another_stemmer_changes_no_answer_on_known_words(model_file, training, monkeypatch):
+    before = load(model_file).suggest(training[:20])
+    monkeypatch.setattr("crosstopic.text.rules.stems", lambda words, _: [word[::-1] for word in words])
+    pd.testing.assert_frame_equal(load(model_file).suggest(training[:20]), before)

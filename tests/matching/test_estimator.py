@@ -133,3 +133,51 @@ def test_a_file_that_is_not_a_whole_model_says_which(matcher, tmp_path, monkeypa
     for name, message in (messages | {"truncated": "truncated"}).items():
         with pytest.raises(ModelError, match=message):
             load(tmp_path / name)
+
+
+def test_results_line_up_with_a_frames_own_index(matcher, documents):
+    table = documents.drop(columns="id").sample(frac=1, random_state=0)
+    fitted = quick(table)
+    assert fitted.assignments_["id"].tolist() == list(map(str, table.index))
+    assert table.assign(cluster=fitted.assignments_["cluster"])["cluster"].tolist() == fitted.labels_.tolist()
+    assert next(matcher.assign(table)).index.equals(table.index)
+
+
+def test_generators_and_bytes(matcher, documents):
+    rows = (row for row in documents.to_dict("records"))
+    assert len(ClusterMatcher(method="variational").fit_transform(rows)) == len(documents)
+    assert (
+        matcher.predict([text.encode() for text in documents["text"]]).tolist() == matcher.predict(documents).tolist()
+    )
+
+
+def test_only_function_words_and_the_users_own_are_stopped(documents):
+    subjects = ["ai", "uk", "microsoft", "computer", "recht", "c++", "c#"]
+    marked = documents["text"].mask(documents.index % 4 == 0, lambda texts: " ".join(subjects).upper() + " " + texts)
+    own = quick(documents.assign(text=marked), stop_words=["Stars", "Sterne"]).model_.vectoriser.lexicon.own
+    for language in ("en", "de"):
+        assert {"ai", "uk", "microsoft", "computer", "recht", "c++", "c#"} <= set(own[language].words)
+        assert not {"stars", "sterne", "with", "nicht"} & set(own[language].words)
+
+
+def test_another_stemmer_changes_no_answer_on_known_words(matcher, documents, tmp_path, monkeypatch, messages):
+    matcher.save(tmp_path / "model")
+    before = matcher.predict_proba(documents)
+    monkeypatch.setattr("crosstopic.text.rules.stems", lambda words, _: [f"{word}?" for word in words])
+    monkeypatch.setattr("crosstopic.text.rules.version", lambda _: "99")
+    np.testing.assert_allclose(load(tmp_path / "model").predict_proba(documents), before)
+    assert "and this is 99" in messages[0]
+
+
+@pytest.mark.parametrize("plot", ["plot_trace_dist", "plot_rank", "plot_dist"])
+@pytest.mark.filterwarnings("ignore")
+def test_arvizs_usual_plots(matcher, plot):
+    import arviz
+
+    assert getattr(arviz, plot)(matcher.to_arviz(), backend="none") is not None
+
+
+def test_an_error_of_our_own_in_loading_is_not_called_damage(monkeypatch):
+    monkeypatch.setattr("crosstopic.matching.saving.Topics", None)
+    with pytest.raises(AttributeError):
+        load(FIXTURES / "version-2.safetensors")

@@ -18,6 +18,15 @@ from crosstopic.text.words import column_matrix, tokenise
         ("ＤＶＤ", "ja", ["dvd"]),
         ("e\u0301te\u0301 été", "fr", ["été", "été"]),
         ("<p class='x'>a &amp; b</p> https://example.org/c", "en", ["a", "b"]),
+        (
+            "<i>law</i>&notice a<b then c=d, and e>f",
+            "en",
+            ["law", "notice", "a", "b", "then", "c", "d", "and", "e", "f"],
+        ),
+        ("vector<int><br>", "en", ["vector", "int"]),
+        ("C++, C# and C", "en", ["c++", "c#", "and", "c"]),
+        ("كَتَبَ كـتـب كتب", "ar", ["كتب"] * 3),
+        ("クローンとミキサ", "ja", ["クローン", "と", "ミキサ"]),
     ],
 )
 def test_words_in_any_script(text, language, words):

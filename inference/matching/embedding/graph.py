@@ -19,12 +19,12 @@ _ROWS = 256  # that are compared with all the documents at a time
 
 
 @partial(jax.jit, static_argnames="limit")
-@jax.default_matmul_precision("highest")  # so that an accelerator finds the CPU's neighbours
 def _nearest(points: Array, languages: Array, limit: int) -> tuple[Array, Array]:
     """Block × (own language, others) × row × rank: cosines, and whose they are."""
 
     def of_block(rows: Array) -> tuple[Array, Array]:
-        cosines = jnp.where(rows[:, None] == jnp.arange(len(points)), 0, points[rows] @ points.T)
+        products = jnp.matmul(points[rows], points.T, precision="highest")  # for the CPU's neighbours on any device
+        cosines = jnp.where(rows[:, None] == jnp.arange(len(points)), 0, products)
         same = languages[rows, None] == languages
         values, columns = lax.top_k(jnp.vstack([cosines * same, cosines * ~same]), limit)
         return values.reshape(2, -1, limit), columns.reshape(2, -1, limit)

@@ -10,9 +10,9 @@ import sys
 import warnings
 
 import typer
-from platformdirs import user_cache_path
 
 from crosstopic.cli import demo, keywords, matching, models, serving
+from crosstopic.cli.compiled import use_cache
 from crosstopic.errors import InputError
 
 app = typer.Typer(
@@ -41,8 +41,8 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     warnings.filterwarnings("ignore", module="openpyxl")  # of what it would drop if it saved the workbook
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("crosstopic") / "compiled"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    use_cache()
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX would take three quarters of a GPU
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     log = logging.getLogger("crosstopic")

@@ -34,22 +34,21 @@ def demo(
     ] = Path("crosstopic-demo"),
 ) -> None:
     """Run both jobs on the embedded sample: 300 model-written records in English, German and Japanese."""
+    import pandas as pd
     from threadpoolctl import threadpool_limits
 
-    from crosstopic.io.formats import read_table
     from crosstopic.matching.evaluation import match_scores
     from crosstopic.matching.outputs import check_folder, write_folder
 
     check_folder(output, [])
-    records = read_table(_SAMPLE / "records.csv", [("title", "abstract")])
-    documents = records[["id", "language"]].assign(text=records["title"] + "\n" + records["abstract"])
+    records = pd.read_csv(_SAMPLE / "records.csv")
     held_out, recommender = (
         records.iloc[::10],
         crosstopic.KeywordRecommender(vocabulary=_SAMPLE / "vocabulary.csv", verbose=True),
     )
     # Side by side. The matcher would otherwise limit BLAS, for the whole process, in the middle of the other's work.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as thread:
-        matching = thread.submit(crosstopic.ClusterMatcher().fit, documents)
+        matching = thread.submit(crosstopic.ClusterMatcher().fit, records)
         recommender.fit(records.drop(held_out.index))
     write_folder(matcher := matching.result(), output)
     show_clusters(matcher)

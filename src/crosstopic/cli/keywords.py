@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 import crosstopic
-from crosstopic.cli import hosts
-from crosstopic.cli.terminal import print_csv, print_table
+from crosstopic.cli import hosts, options
+from crosstopic.cli.terminal import print_rows, print_table
 from crosstopic.errors import InputError
 from crosstopic.io.hosts import joined
 from crosstopic.limits import MOST_TOPICS
@@ -25,7 +25,7 @@ def _load(path: Path) -> crosstopic.KeywordRecommender:
 
 
 def train(
-    inputs: Annotated[list[Path], typer.Argument(help="Records with keywords: tables, or Annif corpora.")],
+    inputs: Annotated[list[Path], typer.Argument(help="Records with keywords: tables, folders or zip files.")],
     output: Output,
     vocabulary: Annotated[Path | None, typer.Option(help="The keywords' labels, as CSV, TSV or SKOS.")] = None,
     min_records: Annotated[int, typer.Option(min=0, help="Leave out keywords that are on fewer records.")] = 0,
@@ -34,6 +34,15 @@ def train(
     method: Annotated[Method, typer.Option(help="paper: the published network, with no evidence.")] = "auto",
     resume: Annotated[bool, typer.Option("--resume", help="Go on from an interrupted run's checkpoints.")] = False,
     learning_rate: Annotated[float, typer.Option(min=0, help="A factor on the network's step sizes.")] = 1.0,
+    title_column: options.TitleColumn = None,
+    abstract_column: options.AbstractColumn = None,
+    text_column: options.TextColumn = None,
+    authors_column: options.AuthorsColumn = None,
+    keywords_column: options.KeywordsColumn = None,
+    id_column: options.IdColumn = None,
+    language_column: options.LanguageColumn = None,
+    encoding: options.Encoding = None,
+    stop_words: options.StopWords = None,
     coordinator: hosts.Coordinator = None,
     n_hosts: hosts.Count = None,
     host_index: hosts.Index = None,
@@ -44,7 +53,7 @@ def train(
         from crosstopic.io.writing import check_output
         from crosstopic.progress import log
 
-        check_output(output, [*inputs, *filter(None, [vocabulary])])
+        check_output(output, [*inputs, *filter(None, [vocabulary, stop_words])])
         checkpoints = output.with_name(f"{output.name}.checkpoints")
         recommender = crosstopic.KeywordRecommender(
             vocabulary=vocabulary,
@@ -52,10 +61,13 @@ def train(
             min_records=min_records,
             method=method,
             learning_rate=learning_rate,
+            stop_words=stop_words,
             random_state=seed,
             verbose=True,
         )
-        recommender.fit(inputs, checkpoints=checkpoints, resume=resume)
+        columns = {"title": title_column, "abstract": abstract_column, "text": text_column, "authors": authors_column}
+        columns |= {"keywords": keywords_column, "id": id_column, "language": language_column}
+        options.reading(recommender, encoding, **columns).fit(inputs, checkpoints=checkpoints, resume=resume)
     if leads:
         recommender.save(output)
         clear(checkpoints)
@@ -65,43 +77,54 @@ def train(
 
 def suggest(
     model: Model,
-    inputs: Annotated[list[Path] | None, typer.Argument(help="Records: tables, or Annif corpora.")] = None,
+    inputs: Annotated[list[Path] | None, typer.Argument(help="Tables, documents, folders, zip files, or -.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="At most this many keywords for each record.")] = 10,
     threshold: Annotated[float, typer.Option(min=0, max=1, help="Only keywords at least this probable.")] = 0,
     text: Annotated[str | None, typer.Option(help="One record's text, in place of files.")] = None,
-    language: Annotated[
-        str | None, typer.Option(help="The labels' language, and the first guess for a text that names none.")
-    ] = None,
+    language: Annotated[str | None, typer.Option(help="The labels' language. Default: the records'.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A keyword never to suggest. May be repeated.")] = None,
     exclude_file: Annotated[Path | None, typer.Option(help="Keywords never to suggest, one on each line.")] = None,
     best_set: Annotated[bool, typer.Option("--best-set", help="Only the most probable set of keywords.")] = False,
     reasons: Annotated[bool, typer.Option("--reasons", help="Add the label, words and records behind each.")] = False,
+    title_column: options.TitleColumn = None,
+    abstract_column: options.AbstractColumn = None,
+    text_column: options.TextColumn = None,
+    authors_column: options.AuthorsColumn = None,
+    keywords_column: options.KeywordsColumn = None,
+    id_column: options.IdColumn = None,
+    language_column: options.LanguageColumn = None,
+    encoding: options.Encoding = None,
+    kind: options.Format = "csv",
 ) -> None:
-    """Suggest ranked keywords, as CSV on standard output."""
+    """Suggest ranked keywords, on standard output."""
     if bool(inputs) == (text is not None):
         raise InputError("Give either files of records or --text.")
     from crosstopic.io.annif import read_keyword_list
-    from crosstopic.keywords.records import record_batches
+    from crosstopic.io.files import File, check_encoding
 
-    excluded = [*(exclude or []), *(read_keyword_list(exclude_file) if exclude_file else [])]
-    recommender = _load(model)
+    check_encoding(encoding)
+    excluded = [*(exclude or []), *(read_keyword_list(File.of(exclude_file, encoding)) if exclude_file else [])]
+    columns = {"title": title_column, "abstract": abstract_column, "text": text_column, "authors": authors_column}
+    columns |= {"keywords": keywords_column, "id": id_column, "language": language_column}
+    recommender = options.reading(_load(model), encoding, **columns)
     suggest = partial(recommender.suggest, language=language, exclude=excluded, best_set=best_set, reasons=reasons)
-    tables = (suggest(records, limit, threshold) for records in (record_batches(inputs) if inputs else [text]))
-    lists = ("words", "similar_records") if reasons else ()
-    print_csv(table.assign(**{name: table[name].map("; ".join) for name in lists}) for table in tables)
+    print_rows(
+        (suggest(records, limit, threshold) for records in (recommender.read(inputs) if inputs else [text])), kind
+    )
 
 
 def update(
     model: Model,
     vocabulary: Annotated[Path, typer.Option(help="The vocabulary's new version, as CSV, TSV or SKOS.")],
     output: Output,
+    encoding: options.Encoding = None,
 ) -> None:
     """Give a keyword model a new version of its vocabulary, without training."""
     from crosstopic.io.writing import check_output
     from crosstopic.progress import log
 
     check_output(output, [vocabulary])
-    recommender = _load(model)
+    recommender = options.reading(_load(model), encoding)
     before = set(recommender.keywords_["keyword"])
     after = set(recommender.update_vocabulary(vocabulary).keywords_["keyword"])
     recommender.save(output)

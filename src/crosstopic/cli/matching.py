@@ -6,16 +6,16 @@ from typing import Annotated, Any, Literal
 import typer
 
 import crosstopic
-from crosstopic.cli import hosts
-from crosstopic.cli.terminal import print_csv, print_table
+from crosstopic.cli import hosts, options
+from crosstopic.cli.terminal import print_rows, print_table
 from crosstopic.errors import InputError
 from crosstopic.io.hosts import joined
 
 Model = Annotated[Path, typer.Argument(help="A model from `match`, or its folder.", metavar="MODEL")]
-Inputs = Annotated[list[Path], typer.Argument(help="Tables, or folders of .txt files.", metavar="INPUT...")]
-TextColumn = Annotated[str | None, typer.Option(help="The column of texts. Default: text.", metavar="NAME")]
-LanguageColumn = Annotated[str | None, typer.Option(help="The column of languages. Default: language.", metavar="NAME")]
-IdColumn = Annotated[str | None, typer.Option(help="The column of ids. Default: id.", metavar="NAME")]
+Inputs = Annotated[
+    list[Path],
+    typer.Argument(help="Tables, documents, folders, zip files, or - for standard input.", metavar="INPUT..."),
+]
 Limit = Annotated[int, typer.Option(min=1, help="So many in each other language.")]
 Method = Literal["auto", "gibbs", "variational", "paper"]
 _INFERRED = "Default: inferred."
@@ -29,19 +29,10 @@ def _count(option: str, value: str | None, words: dict[str, str]) -> int | str:
     return int(value)
 
 
-def with_columns(
-    matcher: crosstopic.ClusterMatcher, text: str | None, language: str | None, name: str | None
-) -> crosstopic.ClusterMatcher:
-    """The matcher, reading the columns that are given. A model goes on reading those that it was fitted with."""
-    given = {"text_column": text, "language_column": language, "id_column": name}
-    matcher.set_params(**{parameter: column for parameter, column in given.items() if column})
-    return matcher
-
-
-def _load(path: Path, text: str | None, language: str | None, name: str | None) -> crosstopic.ClusterMatcher:
+def _load(path: Path, encoding: str | None, **columns: str | None) -> crosstopic.ClusterMatcher:
     if not isinstance(model := crosstopic.load(path), crosstopic.ClusterMatcher):
         raise InputError(f"{path} suggests keywords and has no clusters. Use `suggest`, or give a model from `match`.")
-    return with_columns(model, text, language, name)
+    return options.reading(model, encoding, **columns)
 
 
 def show_clusters(matcher: crosstopic.ClusterMatcher) -> None:
@@ -90,9 +81,11 @@ def match(
         str | None, typer.Option(help="A sentence-transformers model that encodes the texts.", metavar="NAME|FOLDER")
     ] = None,
     save_draws: Annotated[bool, typer.Option("--save-draws", help="Keep every draw of every cluster.")] = False,
-    text_column: TextColumn = None,
-    language_column: LanguageColumn = None,
-    id_column: IdColumn = None,
+    text_column: options.TextColumn = None,
+    language_column: options.LanguageColumn = None,
+    id_column: options.IdColumn = None,
+    encoding: options.Encoding = None,
+    stop_words: options.StopWords = None,
     coordinator: hosts.Coordinator = None,
     n_hosts: hosts.Count = None,
     host_index: hosts.Index = None,
@@ -103,7 +96,7 @@ def match(
     with joined(coordinator, n_hosts, host_index) as leads:
         from crosstopic.matching.outputs import CHECKPOINT, check_folder, write_folder
 
-        check_folder(output, [*inputs, *filter(None, [links, dictionary])])
+        check_folder(output, [*inputs, *filter(None, [links, dictionary, stop_words])])
         matcher = crosstopic.ClusterMatcher(
             n_clusters,
             n_topics=n_topics,
@@ -119,11 +112,13 @@ def match(
             label_column=label_column,
             embedding_column=embedding_column,
             encoder=encoder,
+            stop_words=stop_words,
             save_draws=save_draws,
             random_state=seed,
             verbose=True,
         )
-        with_columns(matcher, text_column, language_column, id_column).fit(inputs, checkpoint=output / CHECKPOINT)
+        options.reading(matcher, encoding, text=text_column, language=language_column, id=id_column)
+        matcher.fit(inputs, checkpoint=output / CHECKPOINT)
     if leads:
         write_folder(matcher, output)
         show_clusters(matcher)
@@ -132,36 +127,45 @@ def match(
 def assign(
     model: Model,
     inputs: Inputs,
-    text_column: TextColumn = None,
-    language_column: LanguageColumn = None,
-    id_column: IdColumn = None,
+    text_column: options.TextColumn = None,
+    language_column: options.LanguageColumn = None,
+    id_column: options.IdColumn = None,
+    encoding: options.Encoding = None,
+    kind: options.Format = "csv",
 ) -> None:
-    """Give new documents their clusters, as CSV on standard output."""
-    print_csv(_load(model, text_column, language_column, id_column).assign(inputs))
+    """Give new documents their clusters, on standard output."""
+    matcher = _load(model, encoding, text=text_column, language=language_column, id=id_column)
+    print_rows(matcher.assign(inputs), kind)
 
 
 def nearest(
     model: Model,
     inputs: Inputs,
     limit: Limit = 3,
-    text_column: TextColumn = None,
-    language_column: LanguageColumn = None,
-    id_column: IdColumn = None,
+    text_column: options.TextColumn = None,
+    language_column: options.LanguageColumn = None,
+    id_column: options.IdColumn = None,
+    encoding: options.Encoding = None,
+    kind: options.Format = "csv",
 ) -> None:
-    """Find each document's nearest in the other languages, as CSV on standard output."""
-    print_csv([_load(model, text_column, language_column, id_column).nearest(inputs, limit)])
+    """Find each document's nearest in the other languages, on standard output."""
+    matcher = _load(model, encoding, text=text_column, language=language_column, id=id_column)
+    print_rows([matcher.nearest(inputs, limit)], kind)
 
 
 def translate(
     model: Model,
     inputs: Inputs,
     limit: Limit = 3,
-    text_column: TextColumn = None,
-    language_column: LanguageColumn = None,
-    id_column: IdColumn = None,
+    text_column: options.TextColumn = None,
+    language_column: options.LanguageColumn = None,
+    id_column: options.IdColumn = None,
+    encoding: options.Encoding = None,
+    kind: options.Format = "csv",
 ) -> None:
-    """List likely translations of the documents' words, as CSV on standard output."""
-    print_csv([_load(model, text_column, language_column, id_column).translations(inputs, limit)])
+    """List likely translations of the documents' words, on standard output."""
+    matcher = _load(model, encoding, text=text_column, language=language_column, id=id_column)
+    print_rows([matcher.translations(inputs, limit)], kind)
 
 
 COMMANDS = (match, assign, nearest, translate)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import crosstopic
-from crosstopic.cli import keywords, matching
+from crosstopic.cli import keywords, options
 from crosstopic.cli.terminal import print_table
 from crosstopic.errors import InputError
 
@@ -19,19 +19,31 @@ def evaluate(
     inputs: Annotated[list[Path], typer.Argument(help="Documents with labels, or records with keywords.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     label_column: Annotated[str | None, typer.Option(help="The known labels. Default: `label` or `category`.")] = None,
-    text_column: matching.TextColumn = None,
-    language_column: matching.LanguageColumn = None,
-    id_column: matching.IdColumn = None,
+    title_column: options.TitleColumn = None,
+    abstract_column: options.AbstractColumn = None,
+    text_column: options.TextColumn = None,
+    authors_column: options.AuthorsColumn = None,
+    keywords_column: options.KeywordsColumn = None,
+    id_column: options.IdColumn = None,
+    language_column: options.LanguageColumn = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Score a model against known labels or keywords."""
-
+    columns = {"text": text_column, "id": id_column, "language": language_column}
+    fields = {
+        "title": title_column,
+        "abstract": abstract_column,
+        "authors": authors_column,
+        "keywords": keywords_column,
+    }
     if isinstance(loaded := crosstopic.load(model), crosstopic.ClusterMatcher):
-        matching.with_columns(loaded, text_column, language_column, id_column)
-        scores = loaded.evaluate(inputs, label_column=label_column)
-    elif label_column or text_column or language_column or id_column:
-        raise InputError(f"{model} suggests keywords, and its records' columns have fixed names. Leave out the option.")
+        for role in filter(fields.get, fields):
+            raise InputError(f"{model} matches clusters, and takes no --{role}-column. Leave that out.")
+        scores = options.reading(loaded, encoding, **columns).evaluate(inputs, label_column=label_column)
+    elif label_column:
+        raise InputError(f"{model} suggests keywords, and takes no --label-column. Use --keywords-column.")
     else:
-        scores = loaded.evaluate(inputs)
+        scores = options.reading(loaded, encoding, **columns, **fields).evaluate(inputs)
     if as_json:
         print(json.dumps(scores, indent=2, ensure_ascii=False))
     elif isinstance(loaded, crosstopic.ClusterMatcher):
@@ -42,9 +54,7 @@ def evaluate(
 
 def topics(model: Model, words: Annotated[int, typer.Option(min=1, help="Words for each topic.")] = 10) -> None:
     """Show each topic's words, side by side in every language."""
-
-    table = crosstopic.load(model).topics_
-    table = table[table["rank"] <= words]
+    table = crosstopic.load(model).top_words(words)
     languages = list(table["language"].unique())
     cells = table.groupby(["topic", "language"])["word"].agg(" ".join)
     rows = [[topic, *(cells.get((topic, name), "") for name in languages)] for topic in table["topic"].unique()]

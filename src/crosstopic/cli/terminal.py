@@ -1,4 +1,4 @@
-"""Tables on standard output: for people to read, and as CSV."""
+"""Tables on standard output: for people to read, and for programs."""
 
 import re
 import sys
@@ -30,9 +30,8 @@ def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[obje
     console.print(table)
 
 
-def print_csv(tables: Iterable[Any]) -> None:
-    """Data frames one after another, under one header."""
-    from crosstopic.io.csv_output import write_csv
+def print_rows(tables: Iterable[Any], kind: str) -> None:
+    """Data frames one after another, as "csv", "jsonl" or "parquet"."""
+    from crosstopic.io.output import WRITERS
 
-    for number, table in enumerate(tables):
-        write_csv(table, sys.stdout, header=not number)
+    WRITERS[kind](tables, sys.stdout)

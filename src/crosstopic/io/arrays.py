@@ -11,9 +11,23 @@ from crosstopic.models.views import Sparse
 type Arrays = dict[str, NDArray[Any]]
 
 
+class MisfitError(ValueError):
+    """A part of a model file that is missing, or does not fit the others."""
+
+
+class Parts(dict[str, Any]):
+    """A model file's details or arrays, by name."""
+
+    def __missing__(self, name: str) -> Any:
+        raise MisfitError(f"`{name}` is missing")
+
+    def __or__(self, other: Any) -> Any:
+        return Parts({**self, **other})
+
+
 def require(condition: object, name: str) -> None:
     if not condition:
-        raise ValueError(f"`{name}` does not fit the rest of the model")
+        raise MisfitError(f"`{name}` does not fit the rest of the model")
 
 
 def sparse_arrays(name: str, matrix: Sparse, dtype: type = np.float16) -> Arrays:
@@ -23,7 +37,7 @@ def sparse_arrays(name: str, matrix: Sparse, dtype: type = np.float16) -> Arrays
 
 
 class Reader(NamedTuple):
-    """Raises ValueError for an array that is misshapen or not finite, and KeyError for one that is missing."""
+    """Raises `MisfitError` for an array that is misshapen or not finite."""
 
     arrays: Arrays
 
@@ -31,13 +45,16 @@ class Reader(NamedTuple):
         """A length of None stands for any."""
         array = self.arrays[name]
         if array.ndim != len(shape) or any(size not in (None, n) for size, n in zip(shape, array.shape, strict=True)):
-            raise ValueError(f"{name} has the shape {array.shape}, not {shape}")
+            raise MisfitError(f"{name} has the shape {array.shape}, not {shape}")
         require(array.dtype.kind != "f" or np.isfinite(array).all(), name)
         return array.astype(dtype or array.dtype, copy=False)
 
     def sparse(self, name: str, *shape: int) -> Sparse:
         values = self(f"{name}.values", None, dtype=np.float32)
         columns = self(f"{name}.columns", len(values), dtype=np.int32)
-        matrix = sparse.csr_array((values, columns, self.arrays[f"{name}.starts"]), shape)
-        matrix.check_format(full_check=True)
+        try:
+            matrix = sparse.csr_array((values, columns, self(f"{name}.starts", shape[0] + 1)), shape)
+            matrix.check_format(full_check=True)
+        except ValueError as error:
+            raise MisfitError(f"`{name}`: {error}") from error
         return matrix

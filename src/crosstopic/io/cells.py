@@ -1,6 +1,7 @@
 """Cells that hold more than a text: lists, keywords and vectors."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,20 @@ from crosstopic.io.documents import place
 from crosstopic.io.tables import cell_text
 from crosstopic.io.vocabulary import keyword_name
 from crosstopic.models.views import Floats
+from crosstopic.text.uris import is_uri
 
-_QUOTED = r"""(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")"""
+_ITEM = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|(\d++(?:\.\d+)?+)""")
+_LIST = re.compile(rf"\s*\[\s*(?:(?:{_ITEM.pattern})[\s,]*+)*+\]\s*")
+_SEPARATOR = re.compile(r"[;；|\n\r]")
 
 
 def cell_items(cell: Any) -> list[str]:
-    """A list, a list that was written out as text, or a cell separated by `;`."""
+    """A list, a list that was written out as text, or a cell separated by `;`, `|`, `||` or line ends."""
     if isinstance(cell, str):
-        if re.fullmatch(rf"\s*\[\s*(?:{_QUOTED}[\s,]*)*\]\s*", cell):
-            cell = [_unescape(single or double) for single, double in re.findall(_QUOTED, cell)]
+        if "[" in cell and _LIST.fullmatch(cell):
+            cell = [_unescape("".join(groups)) for groups in _ITEM.findall(cell)]
         else:
-            cell = re.split("[;；]", cell)
+            return [text for item in _SEPARATOR.split(cell) if (text := " ".join(item.split()))]
     items = (one.get("uri") or one.get("label") or one.get("name") if isinstance(one, dict) else one for one in cell)
     return [text for item in items if (text := " ".join(str(cell_text(item)).split()))]
 
@@ -31,10 +35,18 @@ def _unescape(text: str) -> str:
 
 
 def cell_keywords(cell: Any, spaced: bool) -> list[str]:
-    """Annif separates URIs by spaces."""
-    items = cell_items([cell] if isinstance(cell, dict) else cell)
-    names = (name for item in items for name in (item.split() if spaced or "> <" in item else [item]))
-    return list(dict.fromkeys(map(keyword_name, names)))
+    """Spaces separate URIs, and in a `spaced` column, as Annif's is, anything."""
+    return list(
+        dict.fromkeys(
+            name for item in cell_items([cell] if isinstance(cell, dict) else cell) for name in _names(item, spaced)
+        )
+    )
+
+
+@lru_cache(1 << 17)
+def _names(item: str, spaced: bool) -> tuple[str, ...]:
+    spaced = spaced or "> <" in item or all(map(is_uri, item.split()))
+    return tuple(map(keyword_name, [name.rstrip(",") for name in item.split()] if spaced else [item]))
 
 
 def embeddings(rows: pd.DataFrame) -> Floats:

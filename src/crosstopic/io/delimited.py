@@ -1,20 +1,34 @@
 """Lines of text as rows of cells."""
 
-import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from importlib.util import find_spec, module_from_spec
 from itertools import islice, tee
-from pathlib import Path
 from typing import Any
 
 from crosstopic.errors import InputError
-from crosstopic.io.files import read_text
+from crosstopic.io.files import File, read_text
 from crosstopic.limits import LONGEST_DOCUMENT
 
 type Rows = Iterator[tuple[int, Sequence[Any]]]  # each row's number and cells
 
 _QUOTED = re.compile(r' *"((?:[^"]|"")*+)" *')
+
+
+def _own_csv() -> Any:
+    """Another instance of Python's CSV reader, so that its limit on a cell is not raised for the user's program too."""
+    spec: Any = find_spec("_csv")
+    spec.loader.exec_module(module := module_from_spec(spec))
+    module.field_size_limit(2 * LONGEST_DOCUMENT)
+    return module
+
+
+_csv = _own_csv()
+
+
+def filled(cells: Iterable[Any]) -> bool:
+    return any(map(str.strip, map(str, cells)))
 
 
 def _is_plain(row: list[str], lines: list[str], width: int | None) -> bool:
@@ -29,7 +43,7 @@ def _is_plain(row: list[str], lines: list[str], width: int | None) -> bool:
         return not quoted
     whole = all(line.count("\t") >= max((width or 0) - 1, 1) for line in lines if line.strip())
     if width and quoted == whole:
-        raise csv.Error("a quotation runs on into the next rows")
+        raise _csv.Error("a quotation runs on into the next rows")
     return whole or not quoted
 
 
@@ -38,15 +52,14 @@ def _plain_cells(line: str, separator: str) -> list[str]:
     return [whole[1].replace('""', '"') if (whole := _QUOTED.fullmatch(cell)) else cell for cell in cells]
 
 
-def split(lines: Iterable[str], path: Path, separator: str, width: int | None = None, first: int = 1) -> Rows:
+def split(lines: Iterable[str], file: File, separator: str, width: int | None = None, first: int = 1) -> Rows:
     """The rows that are not empty, with their lines' numbers. `width` is that of the header, if there is one.
 
     Spreadsheets quote cells. Programs that write tabs, or a single column, often do not, so there a quote may be text.
     """
     number, strict = first, separator in ",;|"
     lines, behind = (lines, None) if strict else tee(lines)
-    csv.field_size_limit(2 * LONGEST_DOCUMENT)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = _csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     try:
         for row in reader:
             if behind and _is_plain(row, taken := list(islice(behind, first + reader.line_num - number)), width):
@@ -54,11 +67,11 @@ def split(lines: Iterable[str], path: Path, separator: str, width: int | None = 
             elif row and row != ["```"]:  # which ends a table that was pasted from Markdown
                 yield number, row
             number = first + reader.line_num
-    except csv.Error as error:
-        raise InputError(f'{path}, line {number}: {error}. Quote the whole cell, and double each " in it.') from error
+    except _csv.Error as error:
+        raise InputError(f'{file}, line {number}: {error}. Quote the whole cell, and double each " in it.') from error
 
 
-def tabbed_lines(path: Path) -> list[tuple[int, list[str]]]:
+def tabbed_lines(file: File) -> list[tuple[int, list[str]]]:
     """A file with no header, as Annif's are: the number and the stripped cells of each row that is not blank."""
-    rows = split(io.StringIO(read_text(path).replace("\0", ""), newline=""), path, "\t")
+    rows = split(io.StringIO(read_text(file).replace("\0", ""), newline=""), file, "\t")
     return [(number, cells) for number, row in rows if any(cells := [cell.strip() for cell in row])]

@@ -1,7 +1,7 @@
-"""Every form that users have documents in, as tables with fixed column names, some rows at a time."""
+"""The matcher's input as tables with fixed column names, some rows at a time."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,26 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
-from crosstopic.io.columns import DocumentColumns
-from crosstopic.io.files import read_text, text_files
-from crosstopic.io.formats import read_batches
+from crosstopic.io.columns import Column, Columns
 from crosstopic.io.headers import column_name
-from crosstopic.io.tables import BATCH, as_frame, batches, tidy
-from crosstopic.limits import LONGEST_DOCUMENT
-from crosstopic.text.languages import UNDETERMINED, is_tag, language_key
+from crosstopic.io.sources import Reader, Table
+from crosstopic.progress import counted, log
+from crosstopic.text.languages import language_key
+
+ROLES = ("id", "language", "title", "abstract", "text")
+
+
+def document_columns(
+    given: Mapping[str, str], preferred: Mapping[str, str], labels: Iterable[str] = (), embedding: str | None = None
+) -> Columns:
+    """`labels` are names of which the first that a table has is read."""
+    others = {
+        "item": ["item"],
+        "count": ["count"],
+        "label": list(labels),
+        "embedding": [embedding] if embedding else [],
+    }
+    return Columns(ROLES, given, preferred, {role: list(map(column_name, names)) for role, names in others.items()})
 
 
 def place(row: Any) -> str:
@@ -29,82 +42,78 @@ def refuse(rows: pd.DataFrame, wrong: Any, problem: str) -> None:
         raise InputError(f"{place(rows[np.asarray(wrong)].iloc[0])}: {problem}")
 
 
-def _renamed(
-    frames: Iterable[pd.DataFrame], source: object, language: str, columns: DocumentColumns, fitted: bool
-) -> Iterator[pd.DataFrame]:
-    """One table's batches with the columns `text`, or `item` and `count`, and the rest of `DocumentColumns`."""
-    first = 1
-    for table in frames:
-        names = columns.found_in(table)
-        for role in () if fitted else ("language", "id"):
-            if role not in names and column_name(getattr(columns, role)) != role:
-                raise InputError(f"{source} has no column `{getattr(columns, role)}`. Check the {role} column's name.")
-        if "text" not in names or ("item" in table and "count" in table):
-            names.pop("text", None)
-            names |= {name: name for name in ("item", "count") if name in table}
-        defaults: dict[str, Any] = {"language": language, "label": "", "embedding": "", "numbered": "id" not in names}
-        defaults |= {} if "id" in names else {"id": list(map(str, range(first, first + len(table))))}
-        cells = defaults | {role: table[name] for role, name in names.items()}
-        rows = pd.DataFrame(cells | {"source": str(source), "row": table.index}, table.index, dtype=object)
-        for role in sorted(set(names) - {"embedding"}):
-            if pd.api.types.infer_dtype(rows[role]) != "string":
-                refuse(rows, rows[role].map(type) != str, f"`{names[role]}` holds a list or an object. Give one text.")  # noqa: E721
-        first += len(rows)
-        yield rows
+def _plain(table: Table, name: str) -> Any:
+    """A column that must hold one text in each cell."""
+    if pd.api.types.infer_dtype(cells := table.cells[name]) not in ("string", "empty"):
+        rows = pd.DataFrame({"source": table.source, "row": cells.index})
+        refuse(rows, cells.map(type) != str, f"`{name}` holds a list or an object. Give one text.")  # noqa: E721
+    return cells.to_numpy()
 
 
-def _named(name: str, known: Sequence[str]) -> str:
-    """The language that a file's or folder's name gives. To a fitted model, a name such as `new` gives none."""
-    return name if not known or is_tag(name) or language_key(name) in map(language_key, known) else UNDETERMINED
+def _joined(table: Table, columns: list[Column]) -> Any:
+    first, *others = (_plain(table, column.name) for column in columns)
+    return (
+        np.array(["\n".join(filter(None, cells)) for cells in zip(first, *others, strict=True)], object)
+        if others
+        else first
+    )
 
 
-def _folder(path: Path, known: Sequence[str], alone: bool) -> Iterator[pd.DataFrame]:
-    """A folder of one language's texts, or a folder of such folders. `alone` says that it is the only input."""
-    files = text_files(path)
-    name = path.resolve().name if path.name in ("", "..") else path.name
-    loose = [file for file in files.values() if len(file.parts) == 1]
-    inner = {file.parts[0] for file in files.values() if len(file.parts) > 1}
-    tagged = bool(inner) and all(map(is_tag, inner))
-    nested = not is_tag(name) and (tagged or (alone and not loose))
-    if nested and loose:
-        raise InputError(f"{path / loose[0]} is in no language's folder. Move it, or give the folders one by one.")
-    name = _named(name, known)
-    for some in batches(files.items()):
-        rows = {
-            "text": [read_text(path / file, LONGEST_DOCUMENT) for _, file in some],
-            "language": [file.parts[0] if nested else name for _, file in some],
-            "id": [key.split("/", nested)[-1] for key, _ in some],
-        }
-        table = pd.DataFrame(rows, [file.as_posix() for _, file in some], dtype=object)
-        yield from _renamed([table], path, name, DocumentColumns(), bool(known))
+def _texts(table: Table, declared: Any, left_out: Counter[str]) -> tuple[Any, Any]:
+    """Each row's text and language. Of texts in several languages, it is the declared one's, or else the longest."""
+    columns = table.roles.texts
+    spellings = {language_key(column.language): column.language for column in columns if column.language}
+    if not spellings:
+        return _joined(table, columns), declared
+    groups = [
+        [column for column in columns if column.language and language_key(column.language) == key] for key in spellings
+    ]
+    lengths = np.array([list(map(len, _joined(table, group))) for group in groups]).reshape(len(groups), -1)
+    own = np.array(list(spellings), object)[:, None] == np.array(list(map(language_key, declared)), object)
+    best, bare = np.where(own & (lengths > 0), np.inf, lengths).argmax(0), [one for one in columns if not one.language]
+    texts = np.array([_joined(table, [one for one in columns if one in bare or one in group]) for group in groups])
+    left_out[table.source] += int(((lengths > 0).sum(0) > 1).sum())
+    languages = np.where(lengths.any(0), np.array(list(spellings.values()), object)[best], declared)
+    return texts[best, np.arange(len(best))], languages
 
 
-def _file(path: Path, columns: DocumentColumns, known: Sequence[str], alone: bool) -> Iterator[pd.DataFrame]:
-    if path.is_dir():
-        return _folder(path, known, alone)
-    language = _named(Path(re.sub(r"(?i)\.gz$", "", path.name)).stem, known)
-    return _renamed(read_batches(path, columns.required), path, language, columns, bool(known))
+def _rows(table: Table, columns: Columns, left_out: Counter[str]) -> pd.DataFrame:
+    """`text`, or `item` and `count`, and the rest. `name` is that of the file or folder, where no column has languages."""
+    cells, roles, n = table.cells, table.roles, len(table.cells)
+    others = {role: next(filter(cells.__contains__, names), None) for role, names in columns.others.items()}
+    languages = np.full(n, "", object)
+    for column in reversed(roles.columns.get("language", ())):
+        languages = np.where((given := _plain(table, column.name)) == "", languages, given)
+    ids = _plain(table, name) if (name := roles.name("id")) else list(map(str, range(table.first, table.first + n)))
+    rows = {"id": ids, "numbered": not name, "name": "" if "language" in roles.columns else table.name}
+    if others["item"] and (others["count"] or not roles.texts):
+        rows |= {role: _plain(table, role) for role in ("item", "count") if others[role]}
+    elif roles.texts:
+        rows["text"], languages = _texts(table, languages, left_out)
+    else:
+        raise InputError(f"{table.source} has no column of text. Name it with --text-column.")
+    rows["label"] = _plain(table, others["label"]) if others["label"] else ""
+    rows["embedding"] = cells[others["embedding"]] if others["embedding"] else ""
+    return pd.DataFrame(
+        rows | {"language": languages, "source": table.source, "row": cells.index}, cells.index, dtype=object
+    )
 
 
-def source_rows(
-    data: Any, columns: DocumentColumns, known: Sequence[str], language: str = UNDETERMINED
-) -> Iterator[pd.DataFrame]:
-    """The rows of `Path`s, a table or texts, or of a dict of those by language. `known` are a model's languages."""
-    source = "The input" if language == UNDETERMINED else f"The input for {language}"
+def _is_by_language(data: Any, columns: Columns) -> bool:
+    return isinstance(data, Mapping) and not columns.required.fit(data)
+
+
+def source_rows(data: Any, reader: Reader, source: str = "The input") -> Iterator[pd.DataFrame]:
+    """The rows of `Path`s, a table or texts, or of a dict of those by language."""
     if isinstance(data, str | bytes) or not (isinstance(data, Iterable | Path) or hasattr(data, "to_pandas")):
         raise InputError(f"{source} is one {type(data).__name__}. Pass a table, a list of texts, or a `Path`.")
-    if isinstance(data, Mapping) and not {column_name(columns.text), "item"} & set(map(column_name, data)):
+    if _is_by_language(data, reader.columns):
         for name, part in data.items():
-            yield from (rows.assign(language=str(name)) for rows in source_rows(part, columns, known, str(name)))
+            parts = source_rows(part, reader, f"The input for {name}")
+            yield from (rows.assign(language=str(name), name="") for rows in parts)
         return
-    if not (isinstance(data, Mapping) or hasattr(data, "columns")):
-        data = [data] if isinstance(data, Path) else list(data)
-        if all(isinstance(part, Path) for part in data):
-            yield from (rows for path in data for rows in _file(path, columns, known, len(data) == 1))
-            return
-        if not isinstance(data[0], Mapping):
-            data, columns = {"text": data}, DocumentColumns()
-    frame = as_frame(data, source)
-    slices = (frame.iloc[start : start + BATCH] for start in range(0, max(len(frame), 1), BATCH))
-    tables = (tidy(part, source, columns.required) for part in slices)
-    yield from _renamed(tables, source, language, columns, bool(known))
+    left_out = Counter[str]()
+    yield from (_rows(table, reader.columns, left_out) for table in reader.read(data, source) if len(table.cells))
+    for name, number in (+left_out).items():
+        message = "%s: only one language is read of %s with text in several. Choose it with --text-column."
+        log.warning(message, name, counted(number, "row"))

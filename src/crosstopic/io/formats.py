@@ -1,33 +1,30 @@
-"""Every file format becomes a table here, and nowhere else."""
+"""Every format of tables becomes a table here, and nowhere else."""
 
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from operator import length_hint
-from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
-from crosstopic.io.delimited import Rows, split
-from crosstopic.io.files import check_size, check_unpacked, file_format, open_bytes, open_text
-from crosstopic.io.headers import HEADER_ROWS, Required, column_name, find_header, first_lines, fit, names_on, no_header
+from crosstopic.io.delimited import Rows, filled, split
+from crosstopic.io.files import File, check_unpacked, open_bytes, open_text
+from crosstopic.io.headers import Required, column_name, find_header, first_lines, names_on, no_header
+from crosstopic.io.output import without_guards
 from crosstopic.io.tables import BATCH, as_frame, batches, stacked, tidy
+from crosstopic.io.workbooks import sheet_tables
 from crosstopic.limits import LARGEST_FILE
 
-type _Reader = Callable[[Path, Required], Iterator[pd.DataFrame]]
+type _Reader = Callable[[File, Required], Iterator[pd.DataFrame]]
 
 
-def _filled(cells: Iterable[Any]) -> bool:
-    return any(map(str.strip, map(str, cells)))
-
-
-def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFrame]:
+def _under_header(rows: Rows, file: File, *, spills: bool) -> Iterator[pd.DataFrame]:
     """The table whose header is the first of the rows. Cells under no name are left out, and so are blank rows.
 
     Where a text with no quotes `spills` into the next cell, a row longer than the header may have none such at its end.
@@ -39,15 +36,15 @@ def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFr
     def body() -> Rows:
         for number, cells in rows:
             if len(cells) != width:
-                if spills and len(cells) > width and _filled(cells[right:]):
+                if spills and len(cells) > width and filled(cells[right:]):
                     raise InputError(
-                        f"{path}, line {number}: {len(cells)} cells under a header of {width}. "
+                        f"{file}, line {number}: {len(cells)} cells under a header of {width}. "
                         "Put quotes round any cell that contains the separator."
                     )
                 cells = [*cells[:width], *[""] * (width - len(cells))]
             # A single column tells an empty text from a blank line by "", or by the row's number in front.
-            filled = str(cells[left]).strip() or _filled(cells[left:right])
-            if filled or (spills and len(places) == 1 and (width == 1 or _filled(cells[:left]))):
+            has_cell = str(cells[left]).strip() or filled(cells[left:right])
+            if has_cell or (spills and len(places) == 1 and (width == 1 or filled(cells[:left]))):
                 yield number, cells
 
     for some in batches(body()):
@@ -56,61 +53,36 @@ def _under_header(rows: Rows, path: Path, *, spills: bool) -> Iterator[pd.DataFr
         yield pd.DataFrame(table.reshape(-1, width), numbers, named, dtype=object, copy=False)
 
 
-def _delimited(path: Path, required: Required) -> Iterator[pd.DataFrame]:
-    with open_text(path) as text:
+def _delimited(file: File, required: Required) -> Iterator[pd.DataFrame]:
+    with open_text(file) as text:
         lines = first_lines(text)
         found = [names_on(line, required) for line in lines]
         if (start := find_header([names for names, _ in found], required)) is None:
-            raise no_header(path, required, next((names for names, _ in found if any(names)), []))
+            raise no_header(file, required, next((names for names, _ in found if any(names)), []))
         names, separator = found[start]
-        rows = split(chain(lines[start:], text), path, separator, len(names), first=start + 1)
-        yield from _under_header(rows, path, spills=True)
+        rows = split(chain(lines[start:], text), file, separator, len(names), first=start + 1)
+        yield from map(without_guards, _under_header(rows, file, spills=True))
 
 
 def _bounded(reader: _Reader) -> _Reader:
     """Parquet and xlsx hold a repeated text once, so only their cells tell what they unpack to."""
 
-    def read(path: Path, required: Required) -> Iterator[pd.DataFrame]:
+    def read(file: File, required: Required) -> Iterator[pd.DataFrame]:
         size = 0
-        for frame in reader(path, required):
+        for frame in reader(file, required):
             size += frame.size + sum(map(length_hint, frame.to_numpy().ravel("K").tolist()))
-            check_unpacked(path, size)
+            check_unpacked(file, size)
             yield frame
 
     return read
 
 
-def _filled_rows(sheet: Any) -> Rows:
-    from openpyxl.cell.cell import ERROR_CODES
-
-    sheet.reset_dimensions()  # one stray cell far away would otherwise pad every row out to it
-    for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-        row = ["" if cell is None or cell in ERROR_CODES else cell for cell in cells]  # such as a failed look-up's #N/A
-        if _filled(row):
-            yield number, row
-
-
 @_bounded
-def _workbook(path: Path, required: Required) -> Iterator[pd.DataFrame]:
-    from openpyxl import load_workbook
-
-    with open_bytes(path) as file:
-        check_unpacked(path, size := sum(member.file_size for member in ZipFile(file).infolist()))
-        check_size(path, size, LARGEST_FILE)
-        tables, fits, firsts = {}, {}, list[Any]()
-        for sheet in load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets:
-            head = list(islice(rows := _filled_rows(sheet), HEADER_ROWS))
-            firsts += [cell for _, cells in head[:1] for cell in cells]
-            if (start := find_header([cells for _, cells in head], required)) is not None:
-                tables[sheet.title] = chain(head[start:], rows)
-                fits[sheet.title] = fit(map(column_name, head[start][1]), required)
-        tables = {name: rows for name, rows in tables.items() if fits[name][0] == max(fits.values())[0]}
-        if len(tables) > 1:
-            sheets = ", ".join(tables)
-            raise InputError(f"{path} has a table on each of the sheets {sheets}. Save each as its own file.")
-        if not tables:
-            raise no_header(path, required, firsts)
-        yield from _under_header(next(iter(tables.values())), path, spills=False)
+def _workbook(file: File, required: Required) -> Iterator[pd.DataFrame]:
+    with open_bytes(file, LARGEST_FILE) as content:
+        for name, rows in (tables := sheet_tables(file, content, required)).items():
+            for frame in _under_header(rows, file, spills=False):
+                yield frame.set_axis([f"{row} of sheet {name}" for row in frame.index]) if len(tables) > 1 else frame
 
 
 def _arrow_cells(column: Any) -> Any:
@@ -132,23 +104,27 @@ def _repeats(schema: Any, groups: Sequence[Any]) -> Iterator[str]:
 
 
 @_bounded
-def _parquet(path: Path, required: Required) -> Iterator[pd.DataFrame]:
+def _parquet(file: File, required: Required) -> Iterator[pd.DataFrame]:
     from pyarrow.parquet import ParquetFile, read_metadata
 
-    with open_bytes(path) as file:
-        about, first = read_metadata(file), 1
+    with open_bytes(file) as content:
+        about, first = read_metadata(content), 1
         groups = list(map(about.row_group, range(about.num_row_groups)))
-        check_unpacked(path, sum(group.total_byte_size for group in groups))
-        parquet = ParquetFile(file, metadata=about, read_dictionary=list(_repeats(about.schema, groups)))
+        check_unpacked(file, sum(group.total_byte_size for group in groups))
+        parquet = ParquetFile(content, metadata=about, read_dictionary=list(_repeats(about.schema, groups)))
+        # pandas keeps an index of consecutive numbers as its first number and its step.
+        ranges = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        ranges = [one for one in ranges if isinstance(one, dict) and one["name"] not in (None, *about.schema.names)]
         if not about.num_rows:
             yield pd.DataFrame(columns=parquet.schema_arrow.names)
         for part in parquet.iter_batches(BATCH):
             cells, rows = np.array(list(map(_arrow_cells, part.columns))).T, range(first, first + len(part))
-            yield pd.DataFrame(cells, rows, part.schema.names, dtype=object, copy=False)
+            frame = pd.DataFrame(cells, rows, part.schema.names, dtype=object, copy=False)
+            yield frame.assign(**{one["name"]: one["start"] + one["step"] * (frame.index - 1) for one in ranges})
             first += len(part)
 
 
-def _values(text: str, path: Path, first_line: int) -> list[Any]:
+def _values(text: str, file: File, first_line: int) -> list[Any]:
     """The JSON values in a text, one after another."""
     values, decoder, blank = [], json.JSONDecoder(), re.compile(r"[\s\ufeff]*")
     position = next(blank.finditer(text)).end()
@@ -157,52 +133,58 @@ def _values(text: str, path: Path, first_line: int) -> list[Any]:
             value, end = decoder.raw_decode(text, position)
         except json.JSONDecodeError as error:
             line = first_line + error.lineno - 1
-            raise InputError(f"{path}, line {line}: this is not JSON ({error.msg}). Correct it.") from error
+            raise InputError(f"{file}, line {line}: this is not JSON ({error.msg}). Correct it.") from error
         values.append(value)
         position = next(blank.finditer(text, end)).end()
     return values
 
 
-def _objects(path: Path, required: Required) -> Iterator[pd.DataFrame]:
+def is_columns(value: dict[str, Any]) -> bool:
+    """Whether a JSON object is a table by its columns, and not one row."""
+    return "metadata" not in value and all(isinstance(column, list | dict) for column in value.values())
+
+
+def _objects(file: File, required: Required) -> Iterator[pd.DataFrame]:
     """JSON Lines, a JSON list of objects, or a JSON object of columns."""
     first = 1
-    whole = file_format(path) == ".json"
-    with open_text(path, LARGEST_FILE if whole else np.inf) as text:
+    whole = file.format == ".json"
+    with open_text(file, LARGEST_FILE if whole else np.inf) as text:
         for number, lines in enumerate([[text.read()]] if whole else batches(text)):
-            rows = _values("".join(lines), path, 1 + number * BATCH)
+            rows = _values("".join(lines), file, 1 + number * BATCH)
             only = rows[0] if len(rows) == 1 else None
-            if isinstance(only, dict) and all(isinstance(column, list | dict) for column in only.values()):
-                yield as_frame(only, str(path))
+            if whole and isinstance(only, dict) and is_columns(only):
+                yield as_frame(only, str(file))
                 continue
             rows = only if isinstance(only, list) else rows
             for row in (place for place, value in enumerate(rows, first) if not isinstance(value, dict)):
-                raise InputError(f'{path}, row {row} is not a JSON object. Write each row like {{"text": "…"}}.')
+                raise InputError(f'{file}, row {row} is not a JSON object. Write each row like {{"text": "…"}}.')
             if rows or not number:
                 named = [{column_name(name): cell for name, cell in row.items()} for row in rows]
                 yield pd.DataFrame(named, range(first, first + len(rows)), dtype=object)
             first += len(rows)
 
 
-_READERS = {".parquet": _parquet, ".pq": _parquet, ".xlsx": _workbook, ".xlsm": _workbook}
-_READERS |= dict.fromkeys([".json", ".jsonl", ".ndjson"], _objects)
+_READERS = dict.fromkeys([".parquet", ".pq"], _parquet) | dict.fromkeys([".json", ".jsonl", ".ndjson"], _objects)
+_READERS |= dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], _workbook)
+TABLE_FORMATS = {".csv", ".tsv", ".tab", *_READERS}
 
 
-def read_batches(path: Path, required: Required) -> Iterator[pd.DataFrame]:
-    """A CSV, TSV, JSON, JSON Lines, Parquet or xlsx file, plain or gzipped, as text cells, some rows at a time.
+def read_batches(file: File, required: Required) -> Iterator[pd.DataFrame]:
+    """A file of any table format as text cells, some rows at a time.
 
     The index is where to find each row in the file: its line, or its number where the format has no lines.
     """
-    kind = file_format(path)
+    kind = file.format
     try:
-        frames = _READERS.get(kind, _delimited)(path, required)
-        yield tidy(next(frames, pd.DataFrame()), path, required)
-        yield from (tidy(frame, path, required) for frame in frames)
+        frames = _READERS.get(kind, _delimited)(file, required)
+        yield tidy(next(frames, pd.DataFrame()), file, required)
+        yield from (tidy(frame, file, required) for frame in frames)
     except InputError:
         raise
     except (ValueError, KeyError, OverflowError, RecursionError, BadZipFile, SyntaxError, zlib.error) as error:
-        raise InputError(f"{path} is not a valid {kind} file ({error}). Save it again.") from error
+        raise InputError(f"{file} is not a valid {kind} file ({error}). Save it again.") from error
 
 
-def read_table(path: Path, required: Required) -> pd.DataFrame:
+def read_table(file: File, required: Required) -> pd.DataFrame:
     """All of `read_batches` in one table."""
-    return stacked(list(read_batches(path, required)))
+    return stacked(list(read_batches(file, required)))

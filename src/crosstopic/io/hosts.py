@@ -1,8 +1,10 @@
 """Join a run on several hosts, with JAX's own engine."""
 
 import os
+import re
 import socket
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +13,7 @@ from typing import Any
 from crosstopic.errors import InputError
 
 HEARTBEAT = 20  # seconds of silence after which a host is taken for dead
+_LOST = re.compile(r"(?i)gloo|nccl|coordination|^UNAVAILABLE")  # the errors of collectives have no class of their own
 
 
 def _bind_collectives(coordinator: str) -> None:
@@ -53,8 +56,12 @@ def joined(coordinator: str | None, n_hosts: int | None, index: int | None) -> I
     _bind_collectives(coordinator)
     try:
         yield jax.process_index() == 0
-    except (InputError, OSError, ValueError, jax.errors.JaxRuntimeError) as error:
-        own = isinstance(error, InputError | OSError)
-        lost = "Another host has stopped. Run the same commands again, with --resume for `train`, to go on."
-        print("Error:", error if own else f"{lost} ({str(error).splitlines()[0]})", file=sys.stderr, flush=True)
+    except Exception as error:
+        if own := isinstance(error, InputError | OSError):
+            print("Error:", error, file=sys.stderr, flush=True)
+        elif _LOST.search(str(error)):
+            lost = "Another host has stopped. Run the same commands again, with --resume for `train`, to go on."
+            print(f"Error: {lost} ({str(error).splitlines()[0]})", file=sys.stderr, flush=True)
+        else:
+            traceback.print_exc()
         os._exit(2 if own else 1)  # an orderly exit would wait for the other hosts, which are waiting for this one

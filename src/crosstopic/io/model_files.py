@@ -12,10 +12,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load, save
 
 from crosstopic.errors import ModelError
+from crosstopic.io.arrays import Parts
 from crosstopic.io.writing import check_output, staged
 from crosstopic.limits import most_unpacked
 
-FORMAT_VERSIONS = {"matcher": 2, "recommender": 1}  # what each kind of model is written in
+FORMAT_VERSIONS = {"matcher": 3, "recommender": 2}  # what each kind of model is written in
 _DETAILS = "details.json.zlib"
 
 
@@ -36,7 +37,9 @@ def pack(details: dict[str, Any], arrays: dict[str, NDArray[Any]], header: dict[
 
 def _with_details(arrays: dict[str, NDArray[Any]]) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     packed = arrays.pop(_DETAILS).tobytes()
-    return json.loads(zlib.decompressobj().decompress(packed, most_unpacked(len(packed)))), arrays
+    return json.loads(zlib.decompressobj().decompress(packed, most_unpacked(len(packed))), object_hook=Parts), Parts(
+        arrays
+    )
 
 
 def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

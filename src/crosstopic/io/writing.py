@@ -13,8 +13,17 @@ from filelock import FileLock
 
 from crosstopic.errors import InputError
 
-_READ_IN_FOLDERS = {"txt", "tsv", "key"}
 _TOGETHER = ".crosstopic-result-"
+
+
+RESULT_TABLES = ("assignments", "clusters", "subclusters", "topics", "tree")
+RESULT = (
+    *(f"{name}.csv" for name in RESULT_TABLES),
+    "summary.json",
+    "posterior.nc",
+    "report.html",
+    "model.safetensors",
+)
 
 
 def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
@@ -22,8 +31,9 @@ def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name a file to write.")
     if output.exists():
-        read = _READ_IN_FOLDERS.intersection(output.name.lower().split(".")[1:])
-        places = [output, *output.resolve().parents] if read else [output]
+        # In a folder that is read, any file may be an input, but for models and the files of an earlier result.
+        ours = output.suffix == ".safetensors" or (output.name in RESULT and output.with_name(RESULT[-1]).exists())
+        places = [output] if ours else [output, *output.resolve().parents]
         if any(place.samefile(path) for path in inputs if path.exists() for place in places):
             raise InputError(f"{output} is also an input, and would be overwritten. Choose another output.")
     parent = next(folder for folder in output.absolute().parents if folder.exists())

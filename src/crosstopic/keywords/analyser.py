@@ -21,8 +21,8 @@ from crosstopic.keywords.lexicon import Lexicon, WordFrequencies
 from crosstopic.models.views import Floats, Sparse
 from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.passages import AUTHORS, LanguageTexts, in_order, tokenise_by_language
+from crosstopic.text.rules import WordRules
 from crosstopic.text.subwords import GRAM_BUCKETS, character_grams
-from crosstopic.text.words import Tokeniser
 
 _MOST_WORDS = 1024  # of one part, by weight, so that a book costs no more than a long abstract
 
@@ -53,8 +53,8 @@ class Analyser:
     vocabulary: Vocabulary
     sources: list[Source]
     weights: Floats
-    own_words: bool = False
-    tokeniser: Tokeniser | None = None
+    rules: WordRules
+    own_words: bool
 
     @property
     def n_keywords(self) -> int:
@@ -67,7 +67,7 @@ class Analyser:
 
     @cached_property
     def labels(self) -> Labels:
-        return Labels(self.vocabulary, [*self.languages, UNDETERMINED][0], self.tokeniser)
+        return Labels(self.vocabulary, [*self.languages, UNDETERMINED][0], self.rules)
 
     @classmethod
     def fit(
@@ -76,12 +76,12 @@ class Analyser:
         passages: list[LanguageTexts],
         usages: list[WordFrequencies],
         vocabulary: Vocabulary,
-        tokeniser: Tokeniser | None,
+        rules: WordRules,
     ) -> tuple[Analyser, Bags]:
         """The analyser for all hosts' words, and the bags of this host's records, without character n-grams."""
         sizes = {Source(field, some.language): n for some in usages for field, n in enumerate(some.sizes) if n}
         sources = sorted(sizes, key=lambda source: (-sizes[source], source))
-        analyser = cls(Lexicon([], np.zeros(0)), vocabulary, sources, np.zeros(0), bool(tokeniser), tokeniser)
+        analyser = cls(Lexicon([], np.zeros(0)), vocabulary, sources, np.zeros(0), rules, bool(rules.tokeniser))
         analyser.lexicon = Lexicon.fit(usages, analyser.labels.passages)
         found = analyser.labels.find(passages)
         counts = analyser._counts(passages, found, len(vocabulary.keywords))
@@ -90,9 +90,20 @@ class Analyser:
         own = np.bincount((group_matrix(records, n_records) @ counts).indices, minlength=counts.shape[1])
         frequencies = all_rows(own[None]).sum(0)
         analyser.weights = np.log((sum(all_values(int(n_records))) + 2) / (frequencies + 1)).astype(np.float32)
-        analyser.weights[analyser.lexicon.stop_columns(usages)] = 0
+        analyser.weights[analyser.lexicon.stop_columns(usages, rules)] = 0
+        analyser.rules = rules.remembering(analyser._known_stems(usages))
         grams = sparse.csr_array((len(parts), GRAM_BUCKETS), dtype=np.float32)
         return analyser, analyser._bags(parts, n_records, counts, found, grams)
+
+    def _known_stems(self, usages: list[WordFrequencies]) -> dict[str, dict[str, str]]:
+        """By language, the stem of each word that has a column, and of the labels' words, which any text may have."""
+        labels, columns = self.labels.passages, self.lexicon.columns
+        stemmed = {some.language: dict(zip(some.tokenised.words, some.stems, strict=True)) for some in labels}
+        in_labels = list(dict.fromkeys(word for some in stemmed.values() for word in some))
+        for language, words, stems, *_ in (usage for usage in usages if usage.language != AUTHORS):
+            stemmed[language] = dict(zip(in_labels, self.rules.stems(in_labels, language), strict=True))
+            stemmed[language] |= {word: stem for word, stem in zip(words, stems, strict=True) if stem in columns}
+        return stemmed
 
     def _counts(self, passages: list[LanguageTexts], found: list[Sparse], n_keywords: int) -> Sparse:
         labels = (TUNING.label_weights[0] * found[0] + TUNING.label_weights[1] * found[1])[:, :n_keywords]
@@ -117,7 +128,7 @@ class Analyser:
         return Bags(self.weigh(counts), own, borrowed, earliness, grams, records, fields, spoken, numbers, int(n))
 
     def analyse(self, parts: pd.DataFrame, n_records: int) -> tuple[Bags, list[LanguageTexts]]:
-        passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), self.tokeniser)
+        passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), self.rules)
         found = self.labels.find(passages)
         counts = self._counts(passages, found, self.n_keywords)
         return self._bags(parts, n_records, counts, found, _grams(passages)), passages

@@ -1,6 +1,7 @@
 """The estimator that recommends keywords."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
@@ -11,28 +12,43 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from crosstopic.errors import InputError
 from crosstopic.inference.keywords.reranking.features import GROUPS
 from crosstopic.io.model_files import Saved, write_model
-from crosstopic.io.vocabulary import read_vocabulary
+from crosstopic.io.sources import Reader
+from crosstopic.io.tables import own_index
+from crosstopic.io.vocabulary_files import read_vocabulary
 from crosstopic.keywords import evaluation, pipeline, saving
 from crosstopic.keywords.model import RecommenderModel
-from crosstopic.keywords.records import Records, as_records
+from crosstopic.keywords.reading import as_records, record_batches, record_columns
+from crosstopic.keywords.records import Records
 from crosstopic.keywords.settings import RecommenderSettings
 from crosstopic.keywords.suggesting import best_sets, suggestions
 from crosstopic.models.views import Floats
-from crosstopic.parameters import check_number, check_tokeniser, plain
+from crosstopic.parameters import check_number, check_tokeniser, named_columns, plain
 from crosstopic.progress import log, progress_bars
-from crosstopic.report.notebooks import Shown, check_language, to_pyldavis
-from crosstopic.text.languages import language_key
+from crosstopic.report.notebooks import Shown, known_language, to_pyldavis
+from crosstopic.text.identification import tell_languages
+from crosstopic.text.languages import closest, language_of
 from crosstopic.text.passages import AUTHORS
 from crosstopic.text.words import Tokeniser
+
+
+def _one_label_language(batches: Iterable[Records]) -> Iterator[Records]:
+    """Records that named no language all get their labels in one, which is the commonest among the first of them."""
+    found, chosen = Counter[str](), dict[object, str]()
+    for records in batches:
+        found += records.guesses()
+        yield records.labelled_alike([None] * len(records), chosen)
+    tell_languages(found, "record")
 
 
 class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Ranked keywords for records in any language, with JMVAE-RNN (Samatthiyadikun and Takasu).
 
     Records are a table, dicts, texts, or `Path`s of files. Their columns are `title`, `abstract`, `text` and `authors`,
-    with `language` or a suffix such as `title_en`, and for training `keywords`.
+    with `language` or a suffix such as `title_en`, and for training `keywords`. The usual exports' names for
+    those are read too.
 
     Args:
         vocabulary: the keywords' labels: a CSV, TSV or SKOS file, a table with `uri` and `label_<language>`, or a dict.
@@ -43,11 +59,16 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         topic_weight: the weight of −ELBO beside the keywords' loss. By default 0.02, and 1 for the paper.
         evidence: the kinds that the reranker uses, out of "network", "rnn", "neighbours", "profiles" and "labels".
         tokeniser: a function from a text or label to its words, in place of the built-in splitting.
+        stop_words: more words to leave out, as a list or a file.
+        title_column, abstract_column, text_column, authors_column, keywords_column, id_column, language_column: by
+            default found by their usual names.
+        encoding: of text files that are not Unicode. By default it is detected.
         verbose: show progress on standard error.
 
     Attributes:
         topics_: `topic, language, rank, word, probability`.
         keywords_: `keyword, notation, records`, for each keyword that can be suggested.
+        columns_: the columns that were named for the fit. New tables need not have them.
         history_: every epoch's losses, by stage.
         languages_: the languages of the training records, commonest first.
     """
@@ -63,6 +84,15 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         topic_weight: float | None = None,
         evidence: Collection[str] = GROUPS,
         tokeniser: Tokeniser | None = None,
+        stop_words: Collection[str] | Path | None = None,
+        title_column: str | None = None,
+        abstract_column: str | None = None,
+        text_column: str | None = None,
+        authors_column: str | None = None,
+        keywords_column: str | None = None,
+        id_column: str | None = None,
+        language_column: str | None = None,
+        encoding: str | None = None,
         random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
@@ -74,6 +104,15 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         self.topic_weight = topic_weight
         self.evidence = evidence
         self.tokeniser = tokeniser
+        self.stop_words = stop_words
+        self.title_column = title_column
+        self.abstract_column = abstract_column
+        self.text_column = text_column
+        self.authors_column = authors_column
+        self.keywords_column = keywords_column
+        self.id_column = id_column
+        self.language_column = language_column
+        self.encoding = encoding
         self.random_state = random_state
         self.verbose = verbose
 
@@ -89,23 +128,38 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
 
         With `checkpoints`, a folder, each stage's best state is kept there, and `resume` goes on from it.
         """
-        settings, vocabulary = RecommenderSettings.of(self.get_params(deep=False)), read_vocabulary(self.vocabulary)
-        records, folder = as_records(records, y, labelled=True), Path(checkpoints) if checkpoints else None
+        settings, folder = (
+            RecommenderSettings.of(self.get_params(deep=False)),
+            Path(checkpoints) if checkpoints else None,
+        )
+        vocabulary = read_vocabulary(self.vocabulary, self.encoding)
+        records = as_records(records, self._reader({}, labelled=y is None), y)
         with progress_bars(self.verbose) as report:
             model = pipeline.fit(records, vocabulary, settings, folder, resume, report)
         self.model_ = saving.from_arrays(*saving.to_arrays(model))  # at the precision of its file
+        self.columns_ = named_columns(self)
         return self
+
+    def _reader(self, fitted: Mapping[str, str], *, labelled: bool = False) -> Reader:
+        given = {role: name for role, name in named_columns(self).items() if fitted.get(role) != name}
+        return Reader(record_columns(given, fitted, labelled=labelled), self.encoding)
 
     @property
     def _model(self) -> RecommenderModel:
         check_is_fitted(self)
-        if (analyser := self.model_.analyser).own_words and analyser.tokeniser is not self.tokeniser:
-            self.model_ = replace(self.model_, analyser=replace(analyser, tokeniser=self.tokeniser))
+        if (analyser := self.model_.analyser).own_words and analyser.rules.tokeniser is not self.tokeniser:
+            rules = replace(analyser.rules, tokeniser=self.tokeniser)
+            self.model_ = replace(self.model_, analyser=replace(analyser, rules=rules))
         return self.model_
 
     @property
     def topics_(self) -> pd.DataFrame:
         return self._model.topic_words.table(self._model.analyser, self._model.predictor.beta)
+
+    def top_words(self, n_words: int) -> pd.DataFrame:
+        """`topics_`, with so many words for each topic and language."""
+        check_number("n_words", n_words, Integral, 1)
+        return self._model.topic_words.table(self._model.analyser, self._model.predictor.beta, n_words)
 
     @property
     def keywords_(self) -> pd.DataFrame:
@@ -122,9 +176,16 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     def languages_(self) -> list[str]:
         return list(self._model.analyser.languages)
 
-    def _read(self, records: Records, hint: str | None = None) -> Records:
+    def read(self, paths: Sequence[Path]) -> Iterator[Records]:
+        """The records of files, some thousands at a time, each batch for `suggest`."""
+        model = self._model
+        return _one_label_language(map(model.fitted_to, record_batches(paths, self._reader(self.columns_))))
+
+    def _read(self, data: Any, y: Iterable[Any] | None = None, *, labelled: bool = False) -> Records:
         check_tokeniser(self._model.analyser.own_words, self.tokeniser)
-        records = self._model.fitted_to(records, hint)
+        records = as_records(data, self._reader(self.columns_, labelled=labelled and y is None), y)
+        if records.guessed is None:
+            (records,) = _one_label_language([self._model.fitted_to(records)])
         for name in sorted(set(records.parts["language"]) - {*self.languages_, AUTHORS}):
             log.warning("Training had no records in %r, so only shared strings and labels speak for those.", name)
         return records
@@ -142,33 +203,42 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     ) -> pd.DataFrame:
         """`id, rank, keyword, label, score`, indexed by the record's place in the input.
 
+        For a data frame that has an index of its own and no ids, it is indexed by that.
+
         Args:
             limit, threshold: at most this many keywords for each record, each with at least this probability.
-            language: of the labels. By default each record's own.
+            language: of the labels. By default each record's own, and for all that name none, the commonest of theirs.
             exclude: keywords never to suggest, or their labels.
             best_set: give only the record's most probable set of keywords.
             reasons: add `label_found`, `words` and `similar_records`.
         """
         check_number("limit", limit, Integral, 1)
         check_number("threshold", threshold, Real, 0, 1)
-        model, language, records = self._model, language and language_key(language), as_records(records)
-        records.check_ids()
-        records = self._read(records, language)
-        return suggestions(model, records, limit, threshold, language, exclude, best_set=best_set, reasons=reasons)
+        model, read = self._model, self._read(records)
+        if language and not (
+            language_of(language) or closest(language, [*model.vocabulary.languages, *self.languages_])
+        ):
+            raise InputError(f"There is no language {language!r}. Give a code or a name, such as de or German.")
+        read.check_ids()
+        table = suggestions(model, read, limit, threshold, language, exclude, best_set=best_set, reasons=reasons)
+        has_ids = self._reader(self.columns_).columns.names_an_id(getattr(records, "columns", ()))
+        if (index := own_index(records)) is None or has_ids:
+            return table
+        return table.set_axis(index[table.index].set_names([None] * index.nlevels))
 
     def predict(self, records: Any) -> list[list[str]]:
         """Each record's most probable set of keywords, the likeliest keyword first."""
-        return best_sets(self._model, self._read(as_records(records)))
+        return best_sets(self._model, self._read(records))
 
     def transform(self, records: Any) -> Floats:
         """Records × topics: θ, in one space for all languages. A record with no known word has the prior's."""
         model = self._model
-        blocks = model.blocks(self._read(as_records(records)))
+        blocks = model.blocks(self._read(records))
         thetas = [np.asarray(found.theta)[: len(rows)] for block in blocks for rows, _, found in model.chunks(block)]
         return np.concatenate([np.zeros((0, model.predictor.architecture.n_topics), np.float32), *thetas])
 
     def fit_transform(self, records: Any, y: Iterable[Any] | None = None, **options: Any) -> Floats:
-        records = as_records(records, y, labelled=True)  # read once: it may be a generator
+        records = as_records(records, self._reader({}, labelled=y is None), y)  # read once: it may be a generator
         return self.fit(records, **options).transform(records)
 
     def evaluate(self, records: Any, y: Iterable[Any] | None = None) -> dict[str, Any]:
@@ -176,7 +246,7 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
 
         The keys are "overall", "languages", and "keywords" for the frequent and the rare ones.
         """
-        return evaluation.evaluate(self._model, self._read(as_records(records, y, labelled=True)))
+        return evaluation.evaluate(self._model, self._read(records, y, labelled=True))
 
     def score(self, records: Any, y: Iterable[Any] | None = None) -> float:
         """The mean nDCG at 10."""
@@ -186,14 +256,15 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         """Take a new version of the vocabulary, without training.
 
         Labels change, keywords that it no longer has are no longer suggested, and new ones are found by their labels.
+        The successor of a retired keyword inherits what was learned of it.
         """
-        self.model_ = self._model.with_vocabulary(read_vocabulary(vocabulary))
+        self.model_ = self._model.with_vocabulary(read_vocabulary(vocabulary, self.encoding))
         return self
 
     def to_pyldavis(self, language: str) -> Any:
         """One language's topics for `pyLDAvis.display` or `pyLDAvis.save_html`, under their numbers here."""
         model = self._model
-        check_language(language, self.languages_)
+        language = known_language(language, self.languages_)
         view = model.topic_words.shown(model.analyser)[language]
         counts = np.split(model.predictor.topic_counts, np.cumsum(model.topic_words.sizes))[view]
         return to_pyldavis(counts, model.topic_words.spellings[view])
@@ -214,13 +285,15 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         parameters = plain(self.get_params(deep=False), without=["vocabulary"])
         seed = parameters["random_state"] if isinstance(parameters["random_state"], int) else None
         parameters |= {"evidence": list(self.evidence), "random_state": seed}
+        parameters |= {"stop_words": list(self._model.analyser.rules.added) or None}
         write_model(path, Saved("recommender", details | {"parameters": parameters}, arrays))
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
         """The recommender in a model file."""
-        parameters, model = saved.details["parameters"], saving.from_arrays(saved.details, saved.arrays)
+        details = saving.migrated(saved.details) if saved.version == 1 else saved.details
+        parameters, model = details["parameters"], saving.from_arrays(details, saved.arrays)
         vocabulary = model.vocabulary if any(model.vocabulary.labels) else None  # for a clone to train with
         recommender = cls(**parameters | {"evidence": tuple(parameters["evidence"]), "vocabulary": vocabulary})
-        recommender.model_ = model
+        recommender.model_, recommender.columns_ = model, named_columns(recommender)
         return recommender

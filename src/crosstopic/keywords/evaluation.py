@@ -1,5 +1,6 @@
 """A model's scores on records whose keywords are known."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ from crosstopic.inference.keywords.metrics import coherence, ranking_scores, rel
 from crosstopic.inference.sparse import lookup
 from crosstopic.keywords.model import RecommenderModel
 from crosstopic.keywords.records import Records
+from crosstopic.keywords.spellings import resolved
 from crosstopic.models.views import Bools, Floats, Ints, Sparse
-from crosstopic.progress import counted, log
+from crosstopic.progress import counted, listed, log
 
 CUTOFFS = (1, 3, 5, 10)
 FREQUENT = 50  # a keyword on more training records than this is frequent, as in the paper's section 5.1
@@ -57,8 +59,10 @@ def evaluate(model: RecommenderModel, records: Records) -> dict[str, Any]:
         records = records.rows(labelled)
     if not len(records):
         raise InputError("No record has keywords, so there is nothing to score against. Fill the `keywords` column.")
-    names = [list(dict.fromkeys(map(model.vocabulary.resolve, names))) for names in records.keywords]
+    names = resolved(records.keywords, model.vocabulary)
     known, n_right = model.vocabulary.matrix(names), np.array([len(row) for row in names])
+    if lacking := sorted(set(chain(*names)) - model.vocabulary.numbers.keys()):
+        log.warning("The model lacks %d of the keywords, which count as missed: %s", len(lacking), listed(lacking, 5))
     frequent = np.pad(model.predictor.counts > FREQUENT, (0, known.shape[1] - len(model.predictor.counts)))
 
     chunks, views = [], []

@@ -13,9 +13,9 @@ from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.models.views import Ints, Sparse
 from crosstopic.text.languages import UNDETERMINED, primary_language
 from crosstopic.text.passages import AUTHORS, LanguageTexts, for_each, in_order, tokenise_by_language
-from crosstopic.text.stems import stems
+from crosstopic.text.rules import WordRules
 from crosstopic.text.uris import is_uri
-from crosstopic.text.words import Tokenised, Tokeniser, tokenise
+from crosstopic.text.words import Tokenised
 
 _QUALIFIER = re.compile(r"\s+[<(]([^<>()]*)[>)]\s*$")  # "Bank (Möbel)", "Java <Programmiersprache>"
 
@@ -32,8 +32,8 @@ class _Phrases(NamedTuple):
 class Labels:
     """Every label of every keyword, in order of keyword. A keyword without one is its own label, unless it is a URI."""
 
-    def __init__(self, vocabulary: Vocabulary, default_language: str, tokeniser: Tokeniser | None = None) -> None:
-        self.tokeniser = tokeniser
+    def __init__(self, vocabulary: Vocabulary, default_language: str, rules: WordRules) -> None:
+        self.rules = rules
         self.n_keywords, self.default_language = len(vocabulary.keywords), default_language
         rows = []
         for number, (keyword, labels) in enumerate(zip(vocabulary.keywords, vocabulary.labels, strict=True)):
@@ -50,7 +50,7 @@ class Labels:
 
     def _read(self, texts: list[str]) -> list[LanguageTexts]:
         languages = [self.default_language if name == UNDETERMINED else name for name in self.languages]
-        return tokenise_by_language(texts, languages, self.tokeniser)
+        return tokenise_by_language(texts, languages, self.rules)
 
     @cached_property
     def passages(self) -> list[LanguageTexts]:
@@ -61,9 +61,10 @@ class Labels:
         return self._read(self.qualifiers)
 
     def _trie(self, language: str) -> _Phrases:
-        tokens, starts, words = tokenise(self.texts, language, self.tokeniser)
+        tokens, starts, words = self.rules.tokenise(self.texts, language)
         numbers: dict[str, int] = {}
-        tokens = np.array([numbers.setdefault(stem, len(numbers)) for stem in stems(words, language)], int)[tokens]
+        stemmed = self.rules.stems(words, language)
+        tokens = np.array([numbers.setdefault(stem, len(numbers)) for stem in stemmed], int)[tokens]
         lengths = np.diff(starts)
         nodes, levels, n_nodes = np.zeros(len(lengths), int), [], 1
         for depth in range(lengths.max(initial=0)):

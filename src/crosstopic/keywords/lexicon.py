@@ -12,7 +12,7 @@ from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, group_matrix, indicator
 from crosstopic.models.views import Floats, Ints, Sparse
 from crosstopic.text.passages import AUTHORS, LanguageTexts, for_each, in_order
-from crosstopic.text.stems import stop_words
+from crosstopic.text.rules import WordRules
 from crosstopic.text.subwords import compound_pieces
 from crosstopic.text.words import column_matrix
 
@@ -95,10 +95,11 @@ class Lexicon:
         blocks = for_each(lambda texts: texts.counts @ (self.whole(texts) + weight * self.split(texts)), passages)
         return in_order(passages, blocks, len(self.words))
 
-    def stop_columns(self, word_frequencies: Iterable[WordFrequencies]) -> list[int]:
-        """The listed stop words that are common."""
-        columns = []
+    def stop_columns(self, word_frequencies: Iterable[WordFrequencies], rules: WordRules) -> list[int]:
+        """Those of the user's stop words, and of the listed ones that are common."""
+        stems = []
         for language, words, stemmed, texts, sizes in word_frequencies:
-            common = np.flatnonzero(texts.sum(0) >= TUNING.stop_share * sizes.sum())
-            columns += [self.columns[stemmed[word]] for word in common if words[word] in stop_words(language)]
-        return columns
+            common, listed = np.flatnonzero(texts.sum(0) >= TUNING.stop_share * sizes.sum()), rules.stop_words(language)
+            stems += [stemmed[word] for word in common if words[word] in listed]
+            stems += rules.stems(list(rules.added_words(language)), language)
+        return [self.columns[stem] for stem in stems if stem in self.columns]

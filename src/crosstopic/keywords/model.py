@@ -23,13 +23,14 @@ from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.models.views import Bools, Floats, Ints, Sparse
-from crosstopic.text.languages import read_as
+from crosstopic.text.identification import by_words, identifiable, identify
+from crosstopic.text.languages import closest
 from crosstopic.text.passages import LanguageTexts
-from crosstopic.text.stems import stop_words
 
 _BLOCK = 32 * CHUNK  # records tokenised at once
 _SET_CANDIDATES = 32
 _PAPER_WIDTH = 128
+_LABELS_ONLY = 0.01  # the prior of a language that only the labels have, beside 1 for one of the training records
 
 
 class Block(NamedTuple):
@@ -93,25 +94,36 @@ class RecommenderModel:
     def _generator(self) -> CandidateGenerator:
         assert self.reranker
         index, groups = self.reranker.index, self.reranker.groups
-        return CandidateGenerator(self.predictor, index, self.analyser.label_bags, self.allowed, groups)
+        return CandidateGenerator(self.predictor, index, self.analyser.label_bags, self.allowed[self._heirs], groups)
 
     @cached_property
-    def _typical(self) -> dict[str, frozenset[str]]:
-        typical = {name: stop_words(name) for name in [*self.analyser.languages, *self.vocabulary.languages]}
-        for source, words in zip(self.analyser.sources, self.topic_words.spellings, strict=True):
-            if source.language in typical:
-                typical[source.language] = typical[source.language].union(words[:500])
-        return typical
+    def _heirs(self) -> Ints:
+        """For each keyword, the one that is suggested in its place: its successor, or itself."""
+        numbers, heirs = self.vocabulary.numbers, np.arange(len(self.allowed))
+        for old, new in self.vocabulary.successors.items():
+            if old in numbers and new in numbers:
+                heirs[numbers[old]] = numbers[new]
+        return heirs
 
-    def fitted_to(self, records: Records, hint: str | None = None) -> Records:
-        """The records in the model's fields and languages. One with no language is probably in `hint`."""
+    def _identify(self, texts: list[str]) -> list[str]:
+        trained = self.analyser.languages
+        if all(map(identifiable, trained)):
+            labelled = [name for name in self.vocabulary.languages if identifiable(name) and not closest(name, trained)]
+            return identify(texts, dict.fromkeys(trained, 1.0) | dict.fromkeys(labelled, _LABELS_ONLY), others=True)
+        typical = {name: set(self.analyser.rules.stop_words(name)) for name in trained}
+        for source, words in zip(self.analyser.sources, self.topic_words.spellings, strict=True):
+            typical.get(source.language, set()).update(words[:500])
+        return by_words(texts, typical)
+
+    def fitted_to(self, records: Records) -> Records:
+        """The records in the model's fields and languages. One that names no language is identified, by itself."""
         if records.width != self.width:
             forms = (f"a matrix of {n} columns" if n else "text" for n in (records.width, self.width))
             raise InputError("The records are {}, and the model was trained on {}. Give it that.".format(*forms))
-        typical = {hint: stop_words(hint)} | self._typical if hint else self._typical
-        records = records.identified(typical).in_fields({source.field for source in self.analyser.sources})
-        names = read_as(given := records.parts["language"].tolist(), self.analyser.languages)
-        return records if names == given else records.with_languages(names)
+        undeclared, records = records.undeclared(), records.identified(self._identify)
+        shown = [names.partition("+")[0] for names in records.languages]
+        records = records.in_fields({source.field for source in self.analyser.sources})
+        return replace(records.spelled(self.analyser.languages), label_languages=shown, guessed=undeclared)
 
     def blocks(self, records: Records) -> Iterator[Block]:
         for start in range(0, len(records), _BLOCK):
@@ -133,10 +145,15 @@ class RecommenderModel:
             found = np.diff(bags.merged(bags.labelled).indptr) > 0
             added = keywords[: len(rows)] >= self.analyser.n_keywords
             scores = scores[: len(rows)] * (usable[:, None] | (found[:, None] & added))
+            keywords = self._heirs[keywords[: len(rows)]]
+            if self.vocabulary.successors:  # a keyword and its predecessors count once, by the best of them
+                order = np.lexsort((-scores, keywords))
+                keywords = np.take_along_axis(keywords, order, 1)
+                scores = np.take_along_axis(scores, order, 1) * (np.diff(keywords, prepend=-1) != 0)
             if excluded is not None:
-                scores *= ~excluded[keywords[: len(rows)]]
+                scores *= ~excluded[keywords]
             order = np.argsort(-scores, 1, kind="stable")
-            keywords = np.take_along_axis(keywords[: len(rows)], order, 1)
+            keywords = np.take_along_axis(keywords, order, 1)
             return Ranking(rows, keywords, np.take_along_axis(scores, order, 1), encoded, neighbours)
 
         first, *others = self.chunks(block)  # the first builds and compiles what all need
@@ -158,7 +175,10 @@ class RecommenderModel:
         predictor, n = self.predictor, len(self.predictor.counts)
         arrays = predictor.weights, encoded.vectors, predictor.keywords[:n], predictor.shares[:n]
         n_paths = int(np.clip(16_384 // n, 2, 16))
-        scores = np.asarray(decoding.path_probabilities(predictor.architecture, *arrays, n_paths)) * self.allowed[:n]
+        scores = (
+            np.asarray(decoding.path_probabilities(predictor.architecture, *arrays, n_paths))
+            * self.allowed[self._heirs[:n]]
+        )
         keywords = np.argpartition(-scores, min(_PAPER_WIDTH, n) - 1, 1)[:, :_PAPER_WIDTH]
         return keywords, np.take_along_axis(scores, keywords, 1), None
 
@@ -177,9 +197,13 @@ class RecommenderModel:
         return sets
 
     def with_vocabulary(self, update: Vocabulary) -> RecommenderModel:
-        """The same training under another vocabulary. Keywords that it drops are retired, and keep their history."""
+        """The same training under another vocabulary. Keywords that it drops are retired, and a successor inherits."""
         old = self.vocabulary
         merged = update.with_keywords(old.keywords)
+        earlier = {name: update.successors.get(new, new) for name, new in old.successors.items()}
+        merged.successors = {
+            name: new for name, new in earlier.items() if name not in update.numbers
+        } | update.successors
         for number, labels in enumerate(old.labels):
             merged.labels[number] = merged.labels[number] or labels
         analyser = replace(self.analyser, vocabulary=merged)
@@ -187,6 +211,7 @@ class RecommenderModel:
         was_listed, allowed = (np.pad(array, (0, len(listed) - n_old)) for array in (self.listed, self.allowed))
         allowed = np.where(listed == was_listed, allowed, listed)
         allowed[[merged.numbers[keyword] for keyword in update.deprecated if keyword in merged.numbers]] = False
+        allowed[[merged.numbers[new] for name, new in update.successors.items() if name in old.numbers]] = True
         labels = analyser.descriptions()[n_old:] * bool(self.reranker)
         labels.eliminate_zeros()  # the paper's network knows nothing of labels
         predictor = replace(self.predictor, labels=compact(sparse.vstack([self.predictor.labels, labels])))

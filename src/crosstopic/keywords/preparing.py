@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,40 +18,42 @@ from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.lexicon import WordFrequencies, most_frequent
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.settings import RecommenderSettings
+from crosstopic.keywords.spellings import one_spelling, resolved
 from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.limits import check_keywords
 from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.models.views import Bools, Views
-from crosstopic.progress import counted, log
-from crosstopic.text.identification import likely_languages
+from crosstopic.progress import counted, listed, log
+from crosstopic.text.identification import find_languages, identify, tell_languages
 from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.passages import AUTHORS, tokenise_by_language
-from crosstopic.text.stems import stop_words
 
 _MOST_EMBEDDED = 180_000
 
 
 def gather(own: Records, given: Vocabulary) -> Records:
-    """Every host's records, each with a language."""
+    """Every host's records, each with a language, and with one name for each language."""
     records = hosts.all_records(own)
-    records.check_ids()
-    if not (records.parts["language"] == UNDETERMINED).any():
-        return records
-    declared = [name for name in pd.unique(records.parts["language"]) if name not in (AUTHORS, UNDETERMINED)]
-    sample = hosts.with_texts(records.rows(np.arange(0, len(records), len(records) // 1000 + 1)))
-    candidates = [*likely_languages(*sample.undeclared()), *declared] or given.languages
-    return hosts.all_records(own.identified({name: stop_words(name) for name in candidates}))
+    if len(undeclared := records.undeclared()) and not records.width:
+        declared = [name for name in pd.unique(records.parts["language"]) if name not in (AUTHORS, UNDETERMINED)]
+        sample = hosts.with_texts(records.rows(undeclared[:: len(undeclared) // 1000 + 1])).undeclared_texts()
+        shares = find_languages(sample, expected := [*declared, *given.languages]) or dict.fromkeys(expected[:1], 1.0)
+        records = hosts.all_records(own.identified(partial(identify, shares=shares)))
+        tell_languages(Counter(records.rows(undeclared).languages), "record")
+    (records := records.spelled(())).check_ids()
+    return records
 
 
 def select(records: Records, given: Vocabulary, min_records: int) -> tuple[Records, Vocabulary, Bools]:
     """The records that can be learned from, all keywords from the most frequent down, and which may be suggested."""
     deprecated = set(given.deprecated)
-    known = [list(dict.fromkeys(map(given.resolve, names))) for names in records.keywords]
+    known = one_spelling(resolved(records.keywords, given), given)
     has_text = np.bincount(records.parts["record"], minlength=len(records)) > 0
     counts = Counter(name for names, usable in zip(known, has_text, strict=True) if usable for name in names)
     if given.keywords and (lacking := sorted(counts.keys() - given.numbers.keys() - deprecated)):
-        names = ", ".join(lacking[:10]) + (", …" if len(lacking) > 10 else "")
-        log.warning("The vocabulary lacks %d of the keywords, which are kept without a label: %s", len(lacking), names)
+        log.warning(
+            "The vocabulary lacks %d of the keywords, which are kept without a label: %s", len(lacking), listed(lacking)
+        )
     if retired := counts.keys() & deprecated:
         log.warning("%d of the keywords are deprecated in the vocabulary, and are left out.", len(retired))
     kept = [name for name, n in counts.items() if n >= min_records and name not in deprecated]
@@ -77,10 +80,10 @@ def prepare(
     """What turns records into words, the words that topics are made of, and all hosts' records as arrays."""
     mine = hosts.own_records(records)
     parts, keywords = records.rows(mine).parts, vocabulary.matrix(records.keywords)
-    passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), settings.tokeniser)
+    passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), settings.rules)
     fields = parts["field"].to_numpy()
     word_frequencies = hosts.all_word_frequencies([WordFrequencies.of(passage, fields) for passage in passages])
-    analyser, bags = Analyser.fit(parts, passages, word_frequencies, vocabulary, settings.tokeniser)
+    analyser, bags = Analyser.fit(parts, passages, word_frequencies, vocabulary, settings.rules)
     topic_words = TopicWords.fit(analyser, word_frequencies, keywords)
     views = topic_words.views(analyser, bags, passages, keywords[mine])
     bags, views = hosts.all_bags(bags), Views(all_sparse_rows(views.counts, np.int32), views.sizes)

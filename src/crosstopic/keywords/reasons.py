@@ -11,15 +11,13 @@ from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.model import Block, Ranking, RecommenderModel
 from crosstopic.models.views import Ints
 from crosstopic.text.passages import AUTHORS
-from crosstopic.text.stems import stems
-from crosstopic.text.words import tokenise
 
 COLUMNS = ["label_found", "words", "similar_records"]
 _SHOWN = 3
 
 
 def _label_stems(labels: Labels, place: int, language: str) -> list[str]:
-    return stems(tokenise([labels.texts[place]], language, labels.tokeniser).words, language)
+    return labels.rules.stems(labels.rules.tokenise([labels.texts[place]], language).words, language)
 
 
 class Reasons:

@@ -1,5 +1,6 @@
 """A model as plain arrays and JSON. Every later release must open these, so a name here never changes its meaning."""
 
+from collections import defaultdict
 from typing import Any
 
 import jax
@@ -19,6 +20,7 @@ from crosstopic.keywords.lexicon import Lexicon
 from crosstopic.keywords.model import FittedReranker, RecommenderModel
 from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.models.jmvae_rnn import Architecture
+from crosstopic.text.rules import WordRules, first_edition
 
 _COUNTED = ("together", "by_language")  # too large for half precision
 
@@ -42,6 +44,8 @@ def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
         "keywords": vocabulary.keywords,
         "labels": vocabulary.labels,
         "notations": vocabulary.notations,
+        "successors": vocabulary.successors,
+        "word_rules": analyser.rules.saved(),
         "topic_words": model.topic_words._asdict(),
         "record_ids": model.record_ids,
         "history": model.history,
@@ -73,6 +77,14 @@ def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
     return details, arrays
 
 
+def migrated(details: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 as format 2, which keeps its rules for words. It has the stems of the words that its topics show."""
+    stemmed, shown = defaultdict[str, list[tuple[str, str]]](list), details["topic_words"]
+    for (_, language), columns, words in zip(details["sources"], shown["columns"], shown["spellings"], strict=True):
+        stemmed[language] += zip(words, (details["words"][column] for column in columns), strict=True)
+    return details | {"word_rules": first_edition(stemmed), "successors": {}}
+
+
 def _within(indices: Any, size: int) -> bool:
     return bool(np.all((np.asarray(indices, int) >= 0) & (np.asarray(indices, int) < size)))
 
@@ -91,7 +103,7 @@ def _reranker(read: Reader, analyser: Analyser, n_records: int, groups: list[str
 
 
 def from_arrays(details: dict[str, Any], arrays: Arrays) -> RecommenderModel:
-    """The inverse of `to_arrays`. Raises ValueError or KeyError where the parts do not fit together."""
+    """The inverse of `to_arrays`. Raises `MisfitError` where the parts do not fit together."""
     read, words, keywords = Reader(arrays), details["words"], details["keywords"]
     labels = [[(language, text) for language, text in labels] for labels in details["labels"]]
     require(len(labels) == len(details["notations"]) == len(keywords), "labels")
@@ -100,8 +112,10 @@ def from_arrays(details: dict[str, Any], arrays: Arrays) -> RecommenderModel:
     require(0 < n_counted <= n_words - len(words) <= len(keywords), "keywords")
     lexicon = Lexicon(words, read("word_frequencies", len(words)))
     sources = [Source(FIELDS.index(field), language) for field, language in details["sources"]]
-    vocabulary = Vocabulary(keywords, labels, details["notations"])
-    analyser = Analyser(lexicon, vocabulary, sources, weights, details["own_words"])
+    vocabulary = Vocabulary(keywords, labels, details["notations"], successors=details["successors"])
+    analyser = Analyser(
+        lexicon, vocabulary, sources, weights, WordRules.restored(details["word_rules"]), details["own_words"]
+    )
 
     topic_words = TopicWords(**details["topic_words"])
     architecture = Architecture(**details["architecture"] | {"view_sizes": topic_words.sizes})

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.network.steps import Rates
 from crosstopic.inference.keywords.reranking.features import GROUPS
+from crosstopic.io.sources import word_list
 from crosstopic.limits import MOST_TOPICS
 from crosstopic.parameters import as_seed, check_choice, check_number
-from crosstopic.text.words import Tokeniser
+from crosstopic.text.rules import WordRules
 
 
 class RecommenderSettings(NamedTuple):
@@ -20,7 +21,7 @@ class RecommenderSettings(NamedTuple):
     rates: Rates
     groups: tuple[str, ...]
     seed: int
-    tokeniser: Tokeniser | None
+    rules: WordRules
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
@@ -34,4 +35,5 @@ class RecommenderSettings(NamedTuple):
         paper, seed = given["method"] == "paper", as_seed(given["random_state"])
         rates = Rates.of(paper=paper, factor=float(factor), topic_weight=weight)
         n_topics, groups = n_topics and int(n_topics), tuple(sorted(groups))
-        return cls(paper, n_topics, int(least), rates, groups, seed, given["tokeniser"])
+        rules = WordRules(given["tokeniser"], word_list(given["stop_words"], given["encoding"]))
+        return cls(paper, n_topics, int(least), rates, groups, seed, rules)

@@ -22,7 +22,7 @@ RERANKER = "scorer"  # its stage in `history_`
 
 def fingerprint(records: Records, vocabulary: Vocabulary, settings: RecommenderSettings) -> str:
     """What a checkpoint must have been made from, on every host."""
-    plain = [*settings[:-1], getattr(settings.tokeniser, "__qualname__", None)]
+    plain = [*settings[:-1], settings.rules.added, getattr(settings.rules.tokeniser, "__qualname__", None)]
     digest = hashlib.sha256(json.dumps([version("crosstopic"), plain, records.keywords, vocabulary.labels]).encode())
     for chunk in range(0, len(records.parts), 10_000):
         digest.update(json.dumps(records.parts.iloc[chunk : chunk + 10_000].to_numpy().tolist()).encode())

@@ -10,7 +10,7 @@ from crosstopic.keywords.model import Block, Ranking, RecommenderModel
 from crosstopic.keywords.reasons import COLUMNS, Reasons
 from crosstopic.keywords.records import Records
 from crosstopic.models.views import Bools
-from crosstopic.progress import counted, log
+from crosstopic.progress import counted, listed, log
 
 
 def _excluded(vocabulary: Vocabulary, names: Iterable[str]) -> Bools:
@@ -18,7 +18,7 @@ def _excluded(vocabulary: Vocabulary, names: Iterable[str]) -> Bools:
     keywords = {vocabulary.resolve(keyword_name(name)) for name in ([names] if isinstance(names, str) else names)}
     excluded[[vocabulary.numbers[keyword] for keyword in keywords & vocabulary.numbers.keys()]] = True
     if unknown := sorted(keywords - vocabulary.numbers.keys()):
-        log.warning("%d of the keywords to exclude are not in the model: %s", len(unknown), ", ".join(unknown[:10]))
+        log.warning("%d of the keywords to exclude are not in the model: %s", len(unknown), listed(unknown))
     return excluded
 
 
@@ -45,7 +45,7 @@ def suggestions(
     reasons: bool,
 ) -> pd.DataFrame:
     """The table of `KeywordRecommender.suggest`."""
-    languages = [language or names.partition("+")[0] for names in records.languages]
+    languages = [language or own for own in records.label_languages]
     rows, places, explain = [], [], dict[int, Reasons]()
     for block, ranking in _rankings(model, records, exclude):
         kept = (ranking.scores > 0) & (ranking.scores >= threshold)

@@ -14,7 +14,6 @@ from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.lexicon import WordFrequencies
 from crosstopic.models.views import Floats, Sparse, Views
 from crosstopic.text.passages import LanguageTexts
-from crosstopic.text.stems import stop_words
 
 _MOST_WORDS = {TITLE: 2000, ABSTRACT: 5000}
 _MOST_AUTHORS, _MOST_KEYWORDS = 500, 4000
@@ -40,7 +39,7 @@ class TopicWords(NamedTuple):
             usage = next(usage for usage in word_frequencies if usage.language == language)
             texts, size = usage.texts[field], usage.sizes[field]
             least, most = (1, np.inf) if size < 50 else (2, size / 2)
-            listed, met, chosen = stop_words(language), set[int](), dict[int, str]()
+            listed, met, chosen = analyser.rules.stop_words(language), set[int](), dict[int, str]()
             for word in np.argsort(-texts, kind="stable")[: np.count_nonzero(texts >= least)]:
                 spelling = usage.words[word]
                 column = analyser.lexicon.columns.get(usage.stems[word])
@@ -79,12 +78,12 @@ class TopicWords(NamedTuple):
     def _size(self, item: tuple[int, object]) -> int:
         return len(self.columns[item[0]])
 
-    def table(self, analyser: Analyser, beta: Floats) -> pd.DataFrame:
+    def table(self, analyser: Analyser, beta: Floats, n_words: int = _SHOWN) -> pd.DataFrame:
         """Each topic's most telling words in each language."""
         offsets, rows = np.cumsum([0, *self.sizes]), []
         for language, view in self.shown(analyser).items():
             probabilities = beta[offsets[view] : offsets[view + 1]]
-            for (topic, place), word in np.ndenumerate(relevant_words(probabilities, _SHOWN)):
+            for (topic, place), word in np.ndenumerate(relevant_words(probabilities, n_words)):
                 rows.append((topic, language, place + 1, self.spellings[view][word], float(probabilities[word, topic])))
         table = pd.DataFrame(rows, columns=["topic", "language", "rank", "word", "probability"])
         return table.sort_values("topic", kind="stable", ignore_index=True)

@@ -17,6 +17,7 @@ Trace = Mapping[str, NDArray[Any]]  # each array is chain × sweep, and then vie
 
 MOST_R_HAT = 1.05
 LEAST_ESS = 50
+_DESCRIPTIVE = ("n_clusters", "cluster_entropy", "matched_pairs")
 _EXTRA_AXIS = {"beta": "view", "cluster": "document"}
 
 
@@ -91,7 +92,10 @@ def verdict(diagnostics: Mapping[str, Any], asked: bool) -> str:
 
 
 def as_tree(trace: Trace, views: Sequence[str]) -> Any:
-    """An `xarray.DataTree` in ArviZ's layout, with the groups `posterior` and `warmup_posterior`."""
+    """An `xarray.DataTree` in ArviZ's layout, with the groups `posterior` and `warmup_posterior`.
+
+    A quantity that stands still in a chain has no density for ArviZ to draw, so it is in `sample_stats`.
+    """
     import xarray
 
     def group(arrays: Trace) -> Any:
@@ -101,6 +105,8 @@ def as_tree(trace: Trace, views: Sequence[str]) -> Any:
         return found.assign_coords(labels)
 
     warm_up = {name: values[:, : values.shape[1] // 2] for name, values in trace.items()}
-    groups = {"posterior": {name: kept(values) for name, values in trace.items()}, "warmup_posterior": warm_up}
-    filled = {name: group(some) for name, some in groups.items() if next(iter(some.values())).size}
+    draws = {name: kept(values) for name, values in trace.items()}
+    still = {name: draws.pop(name) for name in _DESCRIPTIVE if name in draws and not np.ptp(draws[name], axis=1).all()}
+    groups = {"posterior": draws, "sample_stats": still, "warmup_posterior": warm_up}
+    filled = {name: group(some) for name, some in groups.items() if any(values.size for values in some.values())}
     return xarray.DataTree.from_dict(filled)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
@@ -15,14 +15,15 @@ from scipy import sparse
 from crosstopic.errors import InputError
 from crosstopic.inference.sparse import group_matrix, spans
 from crosstopic.io.cells import embeddings
-from crosstopic.io.columns import DocumentColumns
 from crosstopic.io.documents import place, refuse, source_rows
+from crosstopic.io.sources import Reader
 from crosstopic.limits import LARGEST_COUNT, check_languages
+from crosstopic.matching.languages import keep_ids_apart, name_domains, with_languages
 from crosstopic.models.views import Floats, Ints, Sparse
 from crosstopic.parameters import are_counts, count_matrix, is_matrix
 from crosstopic.text.encoders import encode
 from crosstopic.text.languages import UNDETERMINED, spell_languages
-from crosstopic.text.words import Tokenised, Tokeniser, concatenate, tokenise
+from crosstopic.text.words import Splitter, Tokenised, concatenate, tokenise
 
 EXCERPTS = 1500  # documents of each language whose beginnings are kept, for the report
 EXCERPT_LENGTH = 240
@@ -39,12 +40,13 @@ class Documents:
     """Documents in input order.
 
     Attributes:
-        table: `id, language, label, excerpt, source, row`, a `fingerprint` that copies share, and
-            `numbered` where the id is the row's number.
+        table: `id, language, label, excerpt, source, row`, a `fingerprint` that copies share, the `name` of the
+            file or folder, `numbered` where the id is the row's number, and `identified` where the text gave the language.
         content: the words of each, in order, or its items.
         amounts: for counts, the count of each entry of `content`. None for text.
         vectors: document × dimension, with zeros where there is none.
         widths: each language's columns, if the counts came as matrices, whose items have no names.
+        spoken: for a name such as `shop-a`, the language that its texts are in.
     """
 
     table: pd.DataFrame
@@ -52,6 +54,7 @@ class Documents:
     amounts: Ints | None
     vectors: Floats
     widths: dict[str, int] | None = None
+    spoken: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -75,7 +78,7 @@ class Documents:
     def rows(self, rows: Ints) -> Documents:
         table, content = self.table.iloc[rows].reset_index(drop=True), self.content.rows(rows)
         amounts = None if self.amounts is None else self.amounts[spans(self.content.starts, rows)[0]]
-        return Documents(table, content, amounts, self.vectors[rows], self.widths)
+        return replace(self, table=table, content=content, amounts=amounts, vectors=self.vectors[rows])
 
 
 def _each(cells: pd.Series, function: Any) -> Any:
@@ -109,9 +112,9 @@ def _excerpt(text: str) -> str:
     return " ".join(text[:EXCERPT_LENGTH].split()) + "…" * (len(text) > EXCERPT_LENGTH)
 
 
-def _texts(rows: pd.DataFrame, tokeniser: Tokeniser | None) -> Documents:
+def _texts(rows: pd.DataFrame, split: Splitter) -> Documents:
     texts, groups = rows["text"].to_numpy(), rows.groupby("language").indices
-    content = concatenate(tokenise(texts[some], language, tokeniser) for language, some in groups.items())
+    content = concatenate(split(texts[some], language) for language, some in groups.items())
     content = content.rows(np.argsort(np.concatenate(list(groups.values()))))
     fingerprints = np.diff(np.r_[0, np.cumsum(word_hashes(content.words)[content.tokens])][content.starts])
     vectors, excerpts = embeddings(rows), np.full(len(rows), "", object)
@@ -123,16 +126,13 @@ def _texts(rows: pd.DataFrame, tokeniser: Tokeniser | None) -> Documents:
     return Documents(rows.assign(excerpt=excerpts, fingerprint=fingerprints), content, None, vectors)
 
 
-def _from_rows(rows: pd.DataFrame, tokeniser: Tokeniser | None, fitted: bool) -> Documents:
-    stripped = {name: pd.Series(_stripped(rows[name]), rows.index, object) for name in ("id", "language", "label")}
-    rows = rows.assign(**stripped)
-    if fitted:  # a model can tell the language by the words
-        rows.loc[rows["language"] == "", "language"] = UNDETERMINED
-    for name in ("language", "id"):
-        refuse(rows, rows[name] == "", f"the {name} is empty. Fill it in.")
+def _from_rows(rows: pd.DataFrame, split: Splitter, known: Mapping[str, float]) -> Documents:
+    rows = rows.assign(**{name: pd.Series(_stripped(rows[name]), rows.index, object) for name in ("id", "label")})
+    refuse(rows, rows["id"] == "", "the id is empty. Fill it in, or choose another column with --id-column.")
     _check_languages(rows)
-    found = _texts(rows, tokeniser) if "text" in rows else _items(rows)
-    kept = ["id", "language", "label", "excerpt", "fingerprint", "numbered", "source", "row"]
+    rows = with_languages(rows, known)
+    found = _texts(rows, split) if "text" in rows else _items(rows)
+    kept = ["id", "language", "label", "excerpt", "fingerprint", "numbered", "identified", "name", "source", "row"]
     return replace(found, table=found.table[kept])
 
 
@@ -149,7 +149,7 @@ def _from_matrices(matrices: Mapping[Any, Any], known: Sequence[str]) -> Documen
     content = concatenate(Tokenised(b.indices, b.indptr, list(map(str, range(b.shape[1])))) for b in blocks)
     amounts = np.concatenate([block.data for block in blocks], dtype=np.int32, casting="unsafe")
     widths = {name: int(block.shape[1]) for name, block in zip(names, blocks, strict=True)}
-    table = table.assign(fingerprint=0, numbered=True, row=numbers)
+    table = table.assign(fingerprint=0, numbered=True, row=numbers, name="", identified=False)
     return Documents(table, content, amounts, np.zeros((len(table), 0), np.float32), widths)
 
 
@@ -165,27 +165,28 @@ def _encoded(rows: pd.DataFrame, encoder: str | None) -> pd.DataFrame:
 
 def document_batches(
     data: Any,
-    columns: DocumentColumns,
-    known: Sequence[str] = (),
-    tokeniser: Tokeniser | None = None,
+    reader: Reader,
+    known: Mapping[str, float] | None = None,
+    split: Splitter = tokenise,
     encoder: str | None = None,
 ) -> Iterator[Documents]:
     """Batches for `gather`, from files, a table, texts or a count matrix, or from a dict of those by language.
 
-    A large input is tokenised on all cores. `known` are a fitted model's languages.
+    A large input is tokenised on all cores. `known` are a fitted model's languages, with their shares.
     """
-    matrices = data if isinstance(data, Mapping) else {known[0] if len(known) == 1 else UNDETERMINED: data}
+    known = known or {}
+    matrices = data if isinstance(data, Mapping) else {next(iter(known)) if len(known) == 1 else UNDETERMINED: data}
     if matrices and all(map(is_matrix, matrices.values())):
         _check_encodable(encoder, has_text=False)
-        yield _from_matrices(matrices, known)
+        yield _from_matrices(matrices, list(known))
         return
-    tables = (_encoded(rows, encoder) for rows in source_rows(data, columns, known) if len(rows))
+    tables = (_encoded(rows, encoder) for rows in source_rows(data, reader))
     head = list(islice(tables, 4))
     if not head:
         raise InputError("The input has no documents. Add rows under the header.")
     large = "text" in head[0] and sum(sum(map(len, rows.get("text", ()))) for rows in head) > 2e7
     with Parallel(n_jobs=-1 if large else 1, return_as="generator", batch_size=1) as workers:
-        yield from workers(delayed(_from_rows)(rows, tokeniser, bool(known)) for rows in chain(head, tables))
+        yield from workers(delayed(_from_rows)(rows, split, known) for rows in chain(head, tables))
 
 
 def _stacked_vectors(parts: Sequence[Documents]) -> Floats:
@@ -213,15 +214,17 @@ def gather(batches: Iterable[Documents], known: Sequence[str] = ()) -> Documents
     if len({part.amounts is None for part in parts}) > 1:
         raise InputError("Some inputs hold texts and others counts of items. Give all in one form.")
     table = pd.concat([part.table for part in parts], ignore_index=True)
+    spoken = name_domains(table) if not known else {}
     table["language"] = pd.Series(spell_languages(table["language"].tolist(), known), dtype=object)
     _check_languages(table)
     numbered = table["numbered"].to_numpy(bool)
     if len(parts) > 1 and table[numbered].duplicated(["language", "id"]).any():  # a language is in several files
         table.loc[numbered, "id"] = list(map(str, np.flatnonzero(numbered) + 1))
+    keep_ids_apart(table)
     content = concatenate(part.content for part in parts) if len(parts) > 1 else parts[0].content
     amounts = [part.amounts for part in parts if part.amounts is not None]
     counts = np.concatenate(amounts) if amounts else None
-    documents = Documents(table, content, counts, _stacked_vectors(parts), parts[0].widths)
+    documents = Documents(table, content, counts, _stacked_vectors(parts), parts[0].widths, parts[0].spoken | spoken)
     repeated = table.duplicated(["language", "id"])
     if repeated.any() and amounts:
         return _added_up(documents, table.groupby(["language", "id"], sort=False).ngroup().to_numpy())

@@ -1,6 +1,8 @@
 """The estimator that clusters documents and matches the clusters across languages."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -12,18 +14,23 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from crosstopic.io.columns import DocumentColumns
+from crosstopic.io.documents import document_columns
 from crosstopic.io.model_files import Saved, write_model
+from crosstopic.io.sources import Reader, word_list
+from crosstopic.io.tables import own_index
 from crosstopic.matching import nearest, saving
 from crosstopic.matching.diagnostics import as_tree
 from crosstopic.matching.documents import Documents, document_batches, gather
 from crosstopic.matching.evaluation import evaluate
+from crosstopic.matching.languages import identified_counts
 from crosstopic.matching.model import MatcherModel, Prediction, level_columns
 from crosstopic.matching.settings import MatcherSettings
 from crosstopic.models.views import Floats, Ints
-from crosstopic.parameters import check_number, check_tokeniser, plain
+from crosstopic.parameters import check_number, check_tokeniser, named_columns, plain, read_once
 from crosstopic.progress import counted, log, progress_bars
-from crosstopic.report.notebooks import Shown, check_language, to_pyldavis
+from crosstopic.report.notebooks import Shown, known_language, to_pyldavis
+from crosstopic.text.identification import tell_languages
+from crosstopic.text.rules import WordRules
 from crosstopic.text.words import Tokeniser
 
 
@@ -37,7 +44,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     """Find groups of documents, and which groups correspond across languages (Iwata, Hirao and Ueda).
 
     Documents are a table with `text` and `language`, or with `id, language, item, count`; `Path`s of files and
-    folders; or a dict from each language to its texts, table or count matrix. Texts or a matrix alone are one language.
+    folders; or a dict from each language to its texts, table or count matrix. A text with no language is identified.
 
     Args:
         n_clusters: a number; "steadiest", for a few broad clusters whose count is chosen; or "dp", for the Dirichlet
@@ -50,16 +57,20 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         blind: use no string that two languages share.
         links: documents that belong together, as a file or table with `language_a, id_a, language_b, id_b`.
         dictionary: a file or table with one column for each language.
+        text_column, language_column, id_column: by default found by their usual names.
         label_column: has labels for some documents, which name and guide the clusters.
         embedding_column: has a vector for each document, from any multilingual encoder.
         encoder: the name or folder of a sentence-transformers model that makes those vectors (the extra `encoder`).
         tokeniser: a function from a text to its words, in place of the built-in splitting and stemming.
+        stop_words: more words to leave out, as a list or a file.
+        encoding: of text files that are not Unicode. By default it is detected.
         save_draws: keep every draw of every document's cluster, for `to_arviz`.
         verbose: show progress on standard error.
 
     Attributes:
         labels_: each document's cluster, in input order, or −1 if it has no usable word.
         assignments_, clusters_, subclusters_, topics_, tree_: the tables that `crosstopic match` writes.
+        columns_: the columns that were named for the fit. New tables need not have them.
         summary_: settings, versions, counts and diagnostics.
     """
 
@@ -77,13 +88,15 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         blind: bool = False,
         links: Any = None,
         dictionary: Any = None,
-        text_column: str = "text",
-        language_column: str = "language",
-        id_column: str = "id",
+        text_column: str | None = None,
+        language_column: str | None = None,
+        id_column: str | None = None,
         label_column: str | None = None,
         embedding_column: str | None = None,
         encoder: str | Path | None = None,
         tokeniser: Tokeniser | None = None,
+        stop_words: Collection[str] | Path | None = None,
+        encoding: str | None = None,
         save_draws: bool = False,
         random_state: Any = 0,
         verbose: bool = False,
@@ -106,13 +119,22 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         self.embedding_column = embedding_column
         self.encoder = encoder
         self.tokeniser = tokeniser
+        self.stop_words = stop_words
+        self.encoding = encoding
         self.save_draws = save_draws
         self.random_state = random_state
         self.verbose = verbose
 
-    def _columns(self, labels: Iterable[str | None]) -> DocumentColumns:
-        names = self.text_column, self.language_column, self.id_column
-        return DocumentColumns(*names, tuple(filter(None, labels)), self.embedding_column)
+    def _reader(self, labels: Iterable[str | None], fitted: Mapping[str, str]) -> Reader:
+        given = {role: name for role, name in named_columns(self).items() if fitted.get(role) != name}
+        return Reader(document_columns(given, fitted, filter(None, labels), self.embedding_column), self.encoding)
+
+    def _training(self, documents: Any) -> Documents:
+        split, reader = WordRules(self.tokeniser).tokenise, self._reader([self.label_column], {})
+        read = gather(document_batches(documents, reader, None, split, self._encoder))
+        read.check_columns(self.label_column, self.embedding_column)
+        tell_languages(identified_counts(read.table), "document")
+        return read
 
     @property
     def _encoder(self) -> str | None:
@@ -133,11 +155,19 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         # One BLAS thread, since the order of its sums would otherwise depend on the cores, and so would the clusters.
         with progress_bars(self.verbose) as report, threadpool_limits(1, "blas"):
             report("Reading", 0, 0)
-            columns = self._columns([self.label_column])
-            read = gather(document_batches(documents, columns, (), self.tokeniser, self._encoder))
-            read.check_columns(self.label_column, self.embedding_column)
-            given, path = Given(self.links, self.dictionary, self.tokeniser), Path(checkpoint) if checkpoint else None
-            return self._fitted(pipeline.fit(read, given, settings, path, report))
+            rules = WordRules(self.tokeniser, word_list(self.stop_words, self.encoding))
+            given, path = (
+                Given(self.links, self.dictionary, rules, self.encoding),
+                Path(checkpoint) if checkpoint else None,
+            )
+            self._fitted(pipeline.fit(self._training(documents), given, settings, path, report))
+        if (index := own_index(documents)) is not None and len(index) == len(self.labels_):
+            self.assignments_.index = index
+        return self
+
+    def fit_transform(self, documents: Any, y: object = None, **options: Any) -> Floats:
+        documents = read_once(documents)
+        return self.fit(documents, **options).transform(documents)
 
     def _fitted(self, model: MatcherModel) -> Self:
         self.model_, self.summary_, self.languages_ = model, model.summary, model.vectoriser.languages
@@ -145,27 +175,33 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         self.assignments_, self.clusters_, self.topics_ = _shown(model.assignments), model.clusters, model.topic_table()
         self.subclusters_ = model.subclusters
         self.n_clusters_, self.n_topics_ = model.topics.theta.shape
-        self.tree_ = model.tree_table()
+        self.tree_, self.columns_ = model.tree_table(), named_columns(self)
         return self
 
     def _batches(self, documents: Any, labels: Iterable[str | None] = ()) -> Iterator[Documents]:
         check_is_fitted(self)
         check_tokeniser(self.model_.vectoriser.lexicon.analysis == "tokens", self.tokeniser)
         encoder = self._encoder if self.model_.mixture and self.model_.mixture.space.pretrained else None
-        return document_batches(documents, self._columns(labels), self.languages_, self.tokeniser, encoder)
+        split = replace(self.model_.vectoriser.lexicon.rules, tokeniser=self.tokeniser).tokenise
+        shares = dict.fromkeys(self.languages_, 1 / len(self.languages_))
+        return document_batches(documents, self._reader(labels, self.columns_), shares, split, encoder)
 
     def _read(self, documents: Any, labels: Iterable[str | None] = ()) -> Documents:
-        return gather(self._batches(documents, labels), self.languages_)
+        read = gather(self._batches(documents, labels), self.languages_)
+        tell_languages(identified_counts(read.table), "document")
+        return read
 
     def _placed(self, batches: Iterable[Documents]) -> Iterator[tuple[Documents, Prediction]]:
         """Texts stream. The rows of a document of counts may be anywhere, so those are read whole."""
-        parts, unknown, unplaced = iter(batches), set[str](), 0
+        parts, unknown, unplaced, identified = iter(batches), set[str](), 0, Counter[str]()
         for part in parts:
             read = gather([part] if part.amounts is None else [part, *parts], self.languages_)
             placed = self.model_.place(collection := self.model_.encode(read))
             unknown |= set(read.table["language"][collection.languages < 0])
             unplaced += int((placed.clusters < 0).sum())
+            identified += identified_counts(read.table)
             yield read, placed
+        tell_languages(identified, "document")
         if names := ", ".join(sorted(unknown)):
             log.warning("The model has no %s, so only shared strings place those documents.", names)
         if unplaced:
@@ -181,9 +217,12 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
 
     def assign(self, documents: Any) -> Iterator[pd.DataFrame]:
         """Tables of `id, language, cluster, probability` and any `cluster_2`, …, a batch at a time."""
+        index, done = own_index(documents), 0
         for read, (_, probabilities, clusters, finer) in self._placed(self._batches(documents)):
             best = np.where(probabilities.any(1), probabilities.max(1), np.nan)
-            names = read.table[["id", "language"]]
+            names, done = read.table[["id", "language"]], done + len(read)
+            if index is not None and read.amounts is None:
+                names = names.set_axis(index[done - len(read) : done])
             yield _shown(names.assign(cluster=clusters, probability=best, **level_columns(finer)))
 
     def transform(self, documents: Any) -> Floats:
@@ -208,6 +247,12 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         read = self._read(documents)
         likelihood = self.model_.log_likelihood(self.model_.encode(read))
         return np.nan if likelihood is None else likelihood
+
+    def top_words(self, n_words: int) -> pd.DataFrame:
+        """`topics_`, with so many words for each topic and language."""
+        check_is_fitted(self)
+        check_number("n_words", n_words, Integral, 1)
+        return self.model_.topic_table(n_words)
 
     def coarsen(self, n_clusters: int) -> Ints:
         """For each cluster, its group when the tree is cut into so many. Index it with `labels_`."""
@@ -234,7 +279,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     def to_pyldavis(self, language: str) -> Any:
         """One language's topics for `pyLDAvis.display` or `pyLDAvis.save_html`, under their numbers here."""
         check_is_fitted(self)
-        check_language(language, self.languages_)
+        language = known_language(language, self.languages_)
         sizes = self.model_.lengths[self.languages_.index(language)] @ self.model_.topics.theta
         words = self.model_.vectoriser.lexicon.own[language].words
         return to_pyldavis(self.model_.word_distributions()[language] * sizes, words)
@@ -256,6 +301,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         """Write the model, atomically. The links, the dictionary's file and the tokeniser are not kept."""
         check_is_fitted(self)
         parameters = plain(self.get_params(deep=False), without=("links", "dictionary", "encoder"))
+        parameters |= {"stop_words": list(self.model_.vectoriser.lexicon.rules.added) or None}
         parameters |= {"random_state": self.summary_["settings"]["seed"], "encoder": self._encoder}
         write_model(path, saving.to_saved(self.model_, parameters))
 

@@ -24,7 +24,7 @@ _COUNTS_FOR_ONE, _EMBEDDING_WEIGHT, _SCORER_WEIGHT, _TOPICS_WEIGHT = 12, 0.25, 1
 
 def migrated(saved: Saved) -> Saved:
     """The same model in format 2, with one level and with each part's status."""
-    details = {key: value for key, value in saved.details.items() if key != "encoder"}
+    details = saved.details
     parts, tied = details["tables"]["clusters"], details["summary"]["tied_by_shared_words"]
     status = [
         "matched" if confidence >= MATCHED else "alone" if language in tied and not matched else "doubtful"

@@ -24,7 +24,8 @@ def _message(documents: Documents, rows: Ints) -> bytes:
     arrays = {"rows": rows, "tokens": tokens, "lengths": lengths, "vectors": some.vectors}
     arrays |= {} if some.amounts is None else {"amounts": some.amounts}
     words = [documents.content.words[word] for word in used]
-    return pack({"table": documents.table.to_dict("list"), "words": words, "widths": documents.widths}, arrays)
+    spoken = {"spoken": documents.spoken}
+    return pack({"table": documents.table.to_dict("list"), "words": words, "widths": documents.widths} | spoken, arrays)
 
 
 def _received(message: bytes) -> Documents:
@@ -33,7 +34,7 @@ def _received(message: bytes) -> Documents:
     vectors = np.zeros((len(arrays["lengths"]), arrays["vectors"].shape[1]), np.float32)
     vectors[arrays["rows"]] = arrays["vectors"]
     table = pd.DataFrame(details["table"], dtype=object).astype({"fingerprint": np.int64})
-    return Documents(table, content, arrays.get("amounts"), vectors, details["widths"])
+    return Documents(table, content, arrays.get("amounts"), vectors, details["widths"], details["spoken"])
 
 
 def everyone(own: Documents) -> tuple[Documents, Bools]:

@@ -13,7 +13,7 @@ from scipy import sparse
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.matching.cleaning import Bags
 from crosstopic.models.views import Ints, Sparse
-from crosstopic.text.stems import stems, stop_words
+from crosstopic.text.rules import WordRules
 from crosstopic.text.subwords import cognate_keys
 from crosstopic.text.words import column_matrix
 
@@ -75,6 +75,7 @@ class Lexicon:
     """
 
     analysis: Analysis
+    rules: WordRules
     own: dict[str, ViewWords] = field(default_factory=dict)
     shared: dict[str, ViewWords] = field(default_factory=dict)
     entries: dict[str, dict[str, list[str]]] = field(default_factory=dict)
@@ -88,7 +89,7 @@ class Lexicon:
         return [_numbered(vocabulary.keys) for vocabulary in self.shared.values()]
 
     def _stop_words(self, language: str) -> frozenset[str]:
-        return frozenset() if self.analysis == "items" else stop_words(language)
+        return frozenset(self.rules.added) if self.analysis == "items" else self.rules.stop_words(language)
 
     def _parts(self, bags: Bags, languages: Sequence[str]) -> list[_Part]:
         parts, names = [], np.array(languages, object)
@@ -103,7 +104,7 @@ class Lexicon:
         """The column that each word has, or would have, in its language's view."""
         if self.analysis != "roots":
             return [(word,) for word in words]
-        stemmed, root = stems(words, language), TUNING.root_length
+        stemmed, root = self.rules.stems(words, language), TUNING.root_length
         whole: Container[str]
         if language in self.own:
             whole = self._own_columns[language]
@@ -154,7 +155,16 @@ class Lexicon:
                 entries.setdefault(key, []).append(number)
         vocabularies = {view: self._shared_vocabulary(view, parts) for view in shared if len(parts) > 1}
         self.shared = {view: vocabulary for view, vocabulary in vocabularies.items() if vocabulary.keys}
+        self.rules = self.rules.remembering({part.language: self._known_stems(part) for part in parts})
         return self
+
+    def _known_stems(self, part: _Part) -> dict[str, str]:
+        """The stem of each of the language's words that has a column."""
+        keys, columns = self.own_keys(part.words, part.language), self._own_columns[part.language]
+        words = [
+            word for word, (key,) in zip(part.words, keys, strict=True) if key in columns and self.analysis == "roots"
+        ]
+        return dict(zip(words, self.rules.stems(words, part.language), strict=True))
 
     def mapping(self, words: Sequence[str], used: Ints, language: str) -> Sparse:
         """Raw word × the columns of every view, for the `used` words of one language."""

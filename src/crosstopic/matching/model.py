@@ -112,13 +112,13 @@ class MatcherModel:
         ends = np.cumsum([len(vocabulary.keys) for vocabulary in self.vectoriser.lexicon.own.values()])
         return dict(zip(self.vectoriser.languages, np.split(np.asarray(self.topics.phi), ends), strict=False))
 
-    def topic_table(self) -> pd.DataFrame:
+    def topic_table(self, n_words: int = TOPIC_WORDS) -> pd.DataFrame:
         """`topic, language, rank, word, probability`."""
         rows = [
             (topic, language, rank, self.vectoriser.lexicon.own[language].words[word], float(phi[word, topic]))
             for topic in range(self.topics.theta.shape[1])
             for language, phi in self.word_distributions().items()
-            for rank, word in enumerate(np.argsort(-phi[:, topic], kind="stable")[:TOPIC_WORDS], 1)
+            for rank, word in enumerate(np.argsort(-phi[:, topic], kind="stable")[:n_words], 1)
         ]
         return pd.DataFrame(rows, columns=["topic", "language", "rank", "word", "probability"])
 

@@ -4,27 +4,25 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from crosstopic.io.csv_output import write_csv
-from crosstopic.io.writing import check_output, staged_together
+from crosstopic.io.output import write_csv
+from crosstopic.io.writing import RESULT, RESULT_TABLES, check_output, staged_together
 from crosstopic.matching.diagnostics import as_tree
 from crosstopic.matching.estimator import ClusterMatcher
 from crosstopic.progress import log
 
 CHECKPOINT = ".checkpoint"
-_TABLES = ("assignments", "clusters", "subclusters", "topics", "tree")
-FILES = (*(f"{name}.csv" for name in _TABLES), "summary.json", "posterior.nc", "report.html", "model.safetensors")
 
 
 def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
     """Refuse, before any work is done, a folder that cannot be written to or in which an input would be replaced."""
-    for name in FILES:
+    for name in RESULT:
         check_output(folder / name, inputs)
 
 
 def write_folder(matcher: ClusterMatcher, folder: Path) -> None:
     """Write all the files, which replace the earlier ones at one stroke, once all are whole."""
     with staged_together(folder) as scratch:
-        for name in _TABLES:
+        for name in RESULT_TABLES:
             write_csv(getattr(matcher, f"{name}_"), scratch / f"{name}.csv")
         summary = json.dumps(matcher.summary_, indent=2, ensure_ascii=False)
         (scratch / "summary.json").write_text(summary + "\n", "utf-8")

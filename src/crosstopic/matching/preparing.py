@@ -1,5 +1,6 @@
 """From documents to the views that are fitted, with the copies, the links and the sample found."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,29 +14,30 @@ from crosstopic.limits import MOST_LABELS
 from crosstopic.matching import hosts
 from crosstopic.matching.cleaning import originals
 from crosstopic.matching.documents import Documents
-from crosstopic.matching.lexicon import Analysis
+from crosstopic.matching.lexicon import Analysis, Lexicon
 from crosstopic.matching.model import PLACING
 from crosstopic.matching.settings import MatcherSettings
 from crosstopic.matching.supervision import link_groups, read_dictionary
 from crosstopic.matching.vectoriser import Vectoriser
 from crosstopic.models.views import Ints
-from crosstopic.text.words import Tokeniser
+from crosstopic.text.rules import WordRules
 
 SAMPLE = 20_000  # documents of each language that the words are chosen from
 LEAST_SAMPLE = 1000  # however many languages there are
 
 
 class Given(NamedTuple):
-    """What the user brings beside the documents. Each may be None."""
+    """What the user brings beside the documents. The links and the dictionary may be None."""
 
     links: Any
     dictionary: Any
-    tokeniser: Tokeniser | None
+    rules: WordRules
+    encoding: str | None = None
 
 
-def _choose(documents: Documents, links: Any, settings: MatcherSettings) -> tuple[Ints, Ints, Ints]:
+def _choose(documents: Documents, given: Given, settings: MatcherSettings) -> tuple[Ints, Ints, Ints]:
     """Each document's link group and original, and the sample. This needs no document's content."""
-    groups, numbers = link_groups(links, documents), np.arange(len(documents))
+    groups, numbers = link_groups(given.links, documents, given.encoding), np.arange(len(documents))
     labelled = np.asarray(documents.table["label"] != "")
     first = np.where(labelled | (np.bincount(groups)[groups] > 1) | settings.paper, numbers, originals(documents))
     languages = np.where(first == numbers, pd.factorize(documents.table["language"])[0], -1)
@@ -61,12 +63,13 @@ def _check(corpus: Corpus, vectoriser: Vectoriser, settings: MatcherSettings) ->
 def prepare(own: Documents, given: Given, settings: MatcherSettings) -> tuple[Documents, Vectoriser, Corpus]:
     """All hosts' documents, what turns them into views, and those views."""
     named, mine = hosts.everyone(own)
-    groups, first, rows = _choose(named, given.links, settings)
+    groups, first, rows = _choose(named, given, settings)
     documents = hosts.with_content(named, own, mine, rows)
-    text: Analysis = "tokens" if given.tokeniser else "words" if settings.paper else "roots"
+    text: Analysis = "tokens" if given.rules.tokeniser else "words" if settings.paper else "roots"
     analysis: Analysis = text if documents.amounts is None else "items"
-    entries = read_dictionary(given.dictionary, documents, given.tokeniser)
-    vectoriser, check = Vectoriser.fit(documents, rows, groups, analysis, settings.blind, entries)
+    entries = read_dictionary(given.dictionary, documents, given.rules.tokenise, given.encoding)
+    lexicon = Lexicon(analysis, replace(given.rules, spoken=documents.spoken))
+    vectoriser, check = Vectoriser.fit(documents, rows, groups, lexicon, settings.blind, entries)
     collection, hollow = vectoriser.encode(documents, vectoriser.known(documents, groups), check)
     has_vector = collection.vectors.any(1) & (not settings.paper)
     usable = np.bincount(groups, all_rows((collection.filled(PLACING) | has_vector)[mine]))[groups] > 0

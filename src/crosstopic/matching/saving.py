@@ -1,6 +1,5 @@
 """A matcher's model as JSON and arrays, and back, with every shape and index checked."""
 
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from crosstopic.matching.model import MatcherModel
 from crosstopic.matching.vectoriser import Vectoriser
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats
+from crosstopic.text.rules import WordRules, first_edition
 
 _TABLES = ("assignments", "clusters", "subclusters", "examples", "confusion")
 _LEVEL = ("poles", "sizes", "parents")
@@ -43,7 +43,8 @@ def to_saved(model: MatcherModel, parameters: dict[str, Any]) -> Saved:
         arrays |= {f"scorer/{name}/{m}": a for name in _BY_LANGUAGE for m, a in enumerate(getattr(model.scorer, name))}
     details = {
         "parameters": parameters,
-        "lexicon": {part.name: getattr(lexicon, part.name) for part in fields(lexicon)},
+        "lexicon": {name: getattr(lexicon, name) for name in ("analysis", "own", "shared", "entries")},
+        "word_rules": lexicon.rules.saved(),
         "vectoriser": {"labels": vectoriser.labels, "n_links": vectoriser.n_links, "widths": vectoriser.widths},
         "tables": {name: {key: cells.tolist() for key, cells in getattr(model, name).items()} for name in _TABLES},
         "views": model.views,
@@ -86,12 +87,23 @@ def _scorer(read: Reader, own: list[int], shared: dict[str, int], n_clusters: in
     return LinearScorer(*by_language, offsets, read("scorer/shared", sum(shared.values()), n_clusters))
 
 
+def _with_rules(saved: Saved) -> Saved:
+    """Format 2 as format 3, which keeps its rules for words. It has the stem of each column's commonest spelling."""
+    stemmed = saved.details["lexicon"]["analysis"] == "roots"
+    own = saved.details["lexicon"]["own"].items()
+    rules = first_edition({name: zip(words, keys, strict=True) if stemmed else () for name, (keys, words) in own})
+    return saved._replace(details=saved.details | {"word_rules": rules}, version=3)
+
+
 def from_saved(saved: Saved) -> MatcherModel:
-    _, details, arrays, _ = migrated(saved) if saved.version == 1 else saved
+    saved = migrated(saved) if saved.version == 1 else saved
+    _, details, arrays, _ = _with_rules(saved) if saved.version == 2 else saved
     read, words = Reader(arrays), details["lexicon"]
     views = [{name: ViewWords(*lists) for name, lists in words[part].items()} for part in ("own", "shared")]
     require(all(len(keys) == len(spellings) for some in views for keys, spellings in some.values()), "lexicon")
-    lexicon = Lexicon(words["analysis"], views[0], views[1], words["entries"])
+    lexicon = Lexicon(
+        words["analysis"], WordRules.restored(details["word_rules"]), views[0], views[1], words["entries"]
+    )
     vectoriser = Vectoriser(lexicon, read("boilerplate", None), **details["vectoriser"])
     own, shared = [len(view.keys) for view in lexicon.own.values()], vectoriser.shared_sizes
     if quantiser := _quantiser(read, len(own)) if "quantiser/axes" in arrays else None:

@@ -12,12 +12,12 @@ from crosstopic.inference.matching.collection import Collection, Known
 from crosstopic.inference.parallel import in_chunks, on_all_cores
 from crosstopic.matching.cleaning import Bags, find_boilerplate, make_bags
 from crosstopic.matching.documents import Documents, word_hashes
-from crosstopic.matching.lexicon import Analysis, Dictionary, Lexicon
+from crosstopic.matching.lexicon import Dictionary, Lexicon
 from crosstopic.matching.supervision import link_counts
 from crosstopic.models.views import Bools, Ints, Sparse, Views
 from crosstopic.progress import log
 from crosstopic.text.identification import LanguageCheck
-from crosstopic.text.languages import UNDETERMINED, read_as
+from crosstopic.text.languages import UNDETERMINED
 
 
 def _codes(names: list[str], known: list[str]) -> Ints:
@@ -53,17 +53,17 @@ class Vectoriser:
 
     @classmethod
     def fit(
-        cls, documents: Documents, sample: Ints, links: Ints, analysis: Analysis, blind: bool, entries: Dictionary
+        cls, documents: Documents, sample: Ints, links: Ints, empty: Lexicon, blind: bool, entries: Dictionary
     ) -> tuple[Self, LanguageCheck | None]:
-        """Learn from the `sample`. Also returns the check on languages, where words can tell of them."""
-        names, seen = sorted(set(documents.languages)), documents.rows(sample)
+        """Fill the `empty` lexicon from the `sample`. Also returns the check on languages, where words can tell of them."""
+        names, seen, analysis = sorted(set(documents.languages)), documents.rows(sample), empty.analysis
         boilerplate = find_boilerplate(seen) if analysis == "roots" else np.zeros(0, np.int64)
         bags, codes = make_bags(seen, boilerplate, word_hashes(seen.content.words)), _codes(seen.languages, names)
         check = LanguageCheck(bags.counts, codes, len(names)) if analysis == "roots" and not blind else None
         codes = check.written_in(bags.counts, codes) if check else codes
         shared = [] if blind or documents.widths else ["strings", "cognates"][: 1 + (analysis == "roots")]
         shared += ["dictionary"] * bool(entries)
-        lexicon = Lexicon(analysis).fit(bags, [names[code] for code in codes], shared, entries)
+        lexicon = empty.fit(bags, [names[code] for code in codes], shared, entries)
         if entries and "dictionary" not in lexicon.shared:
             log.warning("No entry of the dictionary has words in the documents of two languages, so it is not used.")
         labels = sorted(set(documents.table["label"]) - {""})
@@ -73,8 +73,8 @@ class Vectoriser:
         return Known(_codes(list(documents.table["label"]), self.labels), links)
 
     def _languages_of(self, documents: Documents) -> list[str]:
-        """Each document's language. `en-GB` may stand for `en`, and with none it is the one that knows most words."""
-        languages = np.array(read_as(documents.languages, self.languages), object)
+        """Each document's language. With none, it is the one that knows most words."""
+        languages = np.array(documents.languages, object)
         if UNDETERMINED not in self.languages and (rows := np.flatnonzero(languages == UNDETERMINED)).size:
             knows = np.array([self.lexicon.knows(documents.content.words, name) for name in self.languages], np.int32)
             languages[rows] = np.array(self.languages, object)[(documents.entries[rows] @ knows.T).argmax(1)]

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from crosstopic.errors import InputError
 from crosstopic.models.views import Floats
+from crosstopic.text.languages import closest
 
 
 class Shown:
@@ -39,9 +40,10 @@ def _plane(topics: Any) -> Floats:
     return np.pad(points, [(0, 0), (0, 2 - points.shape[1])])
 
 
-def check_language(language: str, languages: Sequence[str]) -> None:
-    if language not in languages:
+def known_language(language: str, languages: Sequence[str]) -> str:
+    if not (found := closest(language, languages)):
         raise InputError(f"The model has no language {language!r}. Give one of {', '.join(languages)}.")
+    return found
 
 
 def to_pyldavis(counts: Floats, words: Sequence[str]) -> Any:

@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from crosstopic.errors import InputError
 from crosstopic.service.projects import Keywords, Question
-from crosstopic.text.identification import stop_word_counts
-from crosstopic.text.stems import stop_words
+from crosstopic.text.identification import identifiable, probabilities
 
 
 class Wishes(BaseModel):
@@ -52,11 +51,10 @@ def find[T](models: Mapping[str, T], name: str) -> T:
 
 
 def detect_language(asked: Detection) -> dict[str, Any]:
-    """Each language's share of the text's stop words. `null` has it all if there are none."""
-    for language in (language for language in asked.languages if not stop_words(language)):
-        raise InputError(f"There is no list of stop words for {language!r}. Leave that language out.")
-    hits = stop_word_counts(asked.text[:20_000], asked.languages)
-    shares = [*(hits / max(float(hits.sum()), 1)).tolist(), float(not hits.any())]
+    """The chance that the text is in each language, and under `null` that it is in none of them."""
+    for language in (language for language in asked.languages if not identifiable(language)):
+        raise InputError(f"The language {language!r} cannot be identified. Leave it out.")
+    shares = probabilities(asked.text, asked.languages)
     results = [{"language": name, "score": share} for name, share in zip([*asked.languages, None], shares, strict=True)]
     return {"results": sorted(results, key=lambda result: -result["score"])}
 

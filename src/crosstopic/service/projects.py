@@ -6,18 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from crosstopic.errors import InputError
-from crosstopic.io.columns import SOURCE_COLUMN
-from crosstopic.io.headers import column_name
 from crosstopic.keywords.estimator import KeywordRecommender
+from crosstopic.keywords.reading import from_requests
 from crosstopic.keywords.reasons import COLUMNS
-from crosstopic.keywords.records import from_rows
 from crosstopic.loading import load
 from crosstopic.matching.estimator import ClusterMatcher
 from crosstopic.service.batching import MOST, RequestBatcher
-from crosstopic.text.languages import without_variety
+from crosstopic.text.languages import closest
 
 _MOST_CACHED = 10_000  # words whose splitting is remembered, so that memory does not grow with the requests
-_FIELD_NAMES = {"description": "abstract", "creator": "authors"}  # Dublin Core's, which libraries' metadata often has
 
 
 class Question(NamedTuple):
@@ -29,12 +26,7 @@ class Question(NamedTuple):
     threshold: float = 0.0
     language: str | None = None  # of the labels
     reasons: bool = False
-
-    @property
-    def record(self) -> dict[str, str]:
-        fields = {_FIELD_NAMES.get(column_name(name), column_name(name)): text for name, text in self.metadata.items()}
-        known = {name: text for name, text in fields.items() if name == "language" or SOURCE_COLUMN.fullmatch(name)}
-        return known | {"text": self.text}
+    request: object = None  # the records of one request that name no language get their labels in one
 
 
 class Keywords:
@@ -62,9 +54,10 @@ class Keywords:
 
     async def suggest(self, questions: Sequence[Question]) -> Sequence[list[dict[str, Any]]]:
         for language in {question.language for question in questions if question.language}:
-            if without_variety(language) not in map(without_variety, self.languages):
+            if not closest(language, self.languages):
                 raise InputError(f"The vocabulary has no labels in {language!r}. Ask for {', '.join(self.languages)}.")
-        return await self.batcher.ask(questions)
+        request = object()
+        return await self.batcher.ask([question._replace(request=request) for question in questions])
 
     def _answer(self, questions: Sequence[Question]) -> list[list[dict[str, Any]]]:
         answers: list[list[dict[str, Any]]] = [[] for _ in questions]
@@ -72,7 +65,8 @@ class Keywords:
             compounds.cache_clear()
         for language, reasons in {(question.language, question.reasons) for question in questions}:
             places = [at for at, one in enumerate(questions) if (one.language, one.reasons) == (language, reasons)]
-            records = from_rows((("The request", at), questions[at].record) for at in places)
+            records = self.recommender.model_.fitted_to(from_requests(questions[at][:2] for at in places))
+            records = records.labelled_alike([questions[at].request for at in places], {})
             limit = max(1, *(questions[at].limit for at in places))
             table = self.recommender.suggest(records, limit, language=language, reasons=reasons)
             for record, _, rank, keyword, label, score, *why in table.itertuples(name=None):

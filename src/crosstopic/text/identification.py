@@ -1,49 +1,133 @@
 """Which language a text is in: for texts that do not say, and for those that say the wrong one."""
 
-from collections.abc import Collection, Iterable, Mapping
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
-import stopwordsiso
+from scipy.special import softmax
 
 from crosstopic.inference.linalg import one_hot
-from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Floats, Ints, Sparse
-from crosstopic.text.languages import UNDETERMINED
-from crosstopic.text.stems import stop_words
-from crosstopic.text.words import tokenise
+from crosstopic.progress import counted, log
+from crosstopic.text.languages import UNDETERMINED, language_of, script_of
+from crosstopic.text.words import cleaned, tokenise
 
-_READ = 600  # characters of each text
+type Shares = Mapping[str, float]  # of languages
 
-
-def _listed(texts: Iterable[str], lists: Iterable[Collection[str]]) -> tuple[Sparse, Ints]:
-    """Text × word counts, and word × list: 1 where the list has the word."""
-    tokenised = tokenise(texts, UNDETERMINED)
-    return tokenised.counts(), np.array([[word in words for word in tokenised.words] for words in lists], np.int32).T
-
-
-def _hits(texts: Iterable[str], owners: Ints, typical: Iterable[Collection[str]]) -> Ints:
-    """Owner × language: how many of the words of its texts are typical. Owners are numbered from 0."""
-    counts, listed = _listed((text[:_READ] for text in texts), typical)
-    return np.asarray(group_matrix(owners, owners.max(initial=-1) + 1) @ (counts @ listed))
+_READ = 400  # characters of each text
+_SAMPLE = 400  # texts from which a collection's languages are chosen
+_UNEXPECTED = 1e-4  # the prior of a language that there is no reason to expect
+_SURE = 0.95
+MOSTLY = 0.9  # the share of its texts at which a file is in one language
+_LEAST_SHARE = 0.01  # of the texts, that must surely be in a language for a collection to have it
 
 
-def stop_word_counts(text: str, languages: Iterable[str]) -> Floats:
-    """Each language's stop words in a text. A word that several of them list is divided among those."""
-    counts, listed = _listed([text], map(stop_words, languages))
-    return np.asarray(counts @ (listed / np.maximum(listed.sum(1, keepdims=True), 1)))[0, :]
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
-def likely_languages(texts: Iterable[str], owners: Ints) -> list[str]:
-    """The languages that at least a tenth of the texts' owners are clearly in, by stop words, commonest first."""
-    names = sorted(stopwordsiso.langs())
-    hits = _hits(texts, owners, map(stop_words, names))
-    wins = np.bincount(hits.argmax(1)[hits.max(1) >= 3], minlength=len(names))
-    return [names[place] for place in np.argsort(-wins, kind="stable") if wins[place] > 0.1 * len(hits)]
+@cache
+def _languages() -> list[str]:
+    return list(_identifier().labels)
 
 
-def identify(texts: Iterable[str], owners: Ints, typical: Mapping[str, Collection[str]]) -> list[str]:
-    """For each text, the language whose typical words its owner's texts use most, or on a tie the first."""
-    return list(np.array(list(typical), object)[_hits(texts, owners, typical.values()).argmax(1)[owners]])
+def identifiable(name: str) -> str | None:
+    """The identifier's code for a language, if it knows it."""
+    code = (language_of(name) or "").partition("-")[0]
+    return code if code in _languages() else None
+
+
+def _excerpt(text: str) -> str:
+    """From a quarter of the way in, since a long text may begin with a cover or an abstract in another language."""
+    start = len(text) // 4 if len(text) > 8 * _READ else 0
+    return " ".join(re.sub(r"@\w+", "", cleaned(text[start : start + 4 * _READ])).split())[:_READ]
+
+
+def likelihoods(texts: Iterable[str]) -> Floats:
+    """Text × the identifier's languages: its probabilities, by py3langid."""
+    ranked = (dict(_identifier().rank(_excerpt(text))) for text in texts)
+    rows = [np.fromiter(map(scores.__getitem__, _languages()), np.float32) for scores in ranked]
+    return np.reshape(rows, (-1, len(_languages())))
+
+
+def probabilities(text: str, names: Sequence[str]) -> list[float]:
+    """The chance that the text is in each of these identifiable languages, and last that it is in none of them."""
+    if not any(map(str.isalpha, text)):
+        return [0.0] * len(names) + [1.0]
+    posterior = _posterior(likelihoods([text]), _prior(dict.fromkeys(names, 1 / len(names)), 1e-2))[0]
+    chances = [float(posterior[_languages().index(identifiable(name) or "")]) for name in names]
+    return [*chances, max(1 - sum(chances), 0.0)]
+
+
+def _prior(shares: Shares, others: float) -> Floats:
+    codes = {identifiable(name): share for name, share in shares.items()}
+    return np.array([max(codes.get(code, 0), others) * (code != "zxx") for code in _languages()])
+
+
+def _posterior(found: Floats, prior: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.asarray(softmax(np.log(found + 1e-30) + np.log(prior), axis=1))
+
+
+def find_languages(texts: Sequence[str], expected: Collection[str] = ()) -> Shares:
+    """A collection's languages, commonest first, by EM on a sample. Rare ones are taken for errors, and left out."""
+    sample = [texts[at] for at in np.unique(np.linspace(0, len(texts) - 1, min(len(texts), _SAMPLE)).astype(int))]
+    if not len(found := likelihoods(text for text in sample if any(map(str.isalpha, text[:4000])))):
+        return {}
+    start = _prior(dict.fromkeys(expected, 1.0), _UNEXPECTED if any(map(identifiable, expected)) else 1.0)
+    prior = start / start.sum()
+    for _ in range(10):
+        prior = _posterior(found, prior).sum(0) + start / start.sum()
+    # A language does not vouch for itself: its texts must be sure without the share that they gave it.
+    posterior = _posterior(found, prior)
+    others = np.maximum(prior - posterior, start / start.sum())
+    sure = (_posterior(found, others) > _SURE).sum(0) >= max(_LEAST_SHARE * len(found), 1)
+    return {_languages()[at]: float(prior[at] / prior[sure].sum()) for at in np.argsort(-prior) if sure[at]}
+
+
+def identify(texts: Sequence[str], shares: Shares, *, others: bool = False) -> list[str]:
+    """Each text's language, under its name in `shares`. With `others`, a text that is plainly in another gets that."""
+    if len(shares) < 2 and not others:
+        return [next(iter(shares), UNDETERMINED)] * len(texts)
+    names = {identifiable(name): name for name in reversed(list(shares))}
+    best = _posterior(likelihoods(texts), _prior(shares, _UNEXPECTED * others)).argmax(1)
+    return [names.get(_languages()[at], _languages()[at]) for at in best.tolist()]
+
+
+def _agrees(language: str, shares: Shares) -> bool:
+    """Whether texts with these shares are in the language.
+
+    One that the identifier lacks is taken for others of its script, though seldom for English.
+    """
+    if code := identifiable(language):
+        return shares.get(code, 0) >= MOSTLY or not shares
+    return not shares or ((first := next(iter(shares))) != "en" and script_of(first) == script_of(language))
+
+
+def identify_named(texts: Sequence[str], name: str) -> list[str] | None:
+    """The languages of the texts in a file or folder, or None if they are in the one that its `name` gives."""
+    shares = find_languages(texts, [name])
+    return None if (language := language_of(name)) and _agrees(language, shares) else identify(texts, shares)
+
+
+def by_words(texts: Iterable[str], typical: Mapping[str, Collection[str]]) -> list[str]:
+    """For languages that the identifier lacks: the one whose typical words each text uses most, or else the first."""
+    words = tokenise((text[:_READ] for text in texts), UNDETERMINED)
+    listed = np.array([[word in some for word in words.words] for some in typical.values()], np.int32).T
+    return list(np.array(list(typical), object)[(words.counts() @ listed).argmax(1)])
+
+
+def tell_languages(found: Counter[str], noun: str) -> None:
+    """One line on the languages of the texts that named none."""
+    if found:
+        counts = ", ".join(f"{number} {name}" for name, number in found.most_common())
+        log.info("Identified the language of %s: %s.", counted(found.total(), noun), counts)
 
 
 class LanguageCheck:

@@ -9,8 +9,8 @@ from scipy import sparse
 from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import compact
 from crosstopic.models.views import Ints, Sparse
-from crosstopic.text.stems import stems
-from crosstopic.text.words import Tokenised, Tokeniser, tokenise, tokenise_names
+from crosstopic.text.rules import WordRules
+from crosstopic.text.words import Tokenised, tokenise_names
 
 AUTHORS = "authors"  # stands where a language would, for names
 _WORTH_THREADS = 2000  # texts
@@ -30,20 +30,20 @@ def _mapped[T](function: Callable[[Any], T], items: Sequence[Any], n_texts: int)
     return on_all_cores(function, items) if n_texts >= _WORTH_THREADS else list(map(function, items))
 
 
-def tokenise_by_language(
-    texts: Sequence[str], languages: Sequence[str], tokeniser: Tokeniser | None = None
-) -> list[LanguageTexts]:
+def tokenise_by_language(texts: Sequence[str], languages: Sequence[str], rules: WordRules) -> list[LanguageTexts]:
     """Tokenise and stem texts, language by language."""
     names = np.array(languages, object)
 
     def read(language: str) -> LanguageTexts:
         rows = np.flatnonzero(names == language)
         chosen = [texts[row] for row in rows.tolist()]
-        tokenised = tokenise_names(chosen) if language == AUTHORS else tokenise(chosen, language, tokeniser)
-        stemmed = tokenised.words if language == AUTHORS else stems(tokenised.words, language)
+        tokenised = tokenise_names(chosen) if language == AUTHORS else rules.tokenise(chosen, language)
+        stemmed = tokenised.words if language == AUTHORS else rules.stems(tokenised.words, language)
         return LanguageTexts(language, rows, tokenised, stemmed, compact(tokenised.counts()))
 
-    return _mapped(read, sorted(set(languages)), 0 if tokeniser else len(texts))  # users' code may not suit threads
+    return _mapped(
+        read, sorted(set(languages)), 0 if rules.tokeniser else len(texts)
+    )  # users' code may not suit threads
 
 
 def for_each[T](function: Callable[[LanguageTexts], T], passages: Sequence[LanguageTexts]) -> list[T]:

@@ -1,10 +1,11 @@
 """Stems and stop words."""
 
+import tomllib
 from collections.abc import Sequence
 from functools import cache
+from importlib.resources import files
 
 import Stemmer
-import stopwordsiso
 
 from crosstopic.text.languages import primary_language
 
@@ -19,6 +20,11 @@ def stems(words: Sequence[str], language: str) -> list[str]:
 
 
 @cache
+def _function_words() -> dict[str, frozenset[str]]:
+    lists = tomllib.loads(files("crosstopic.text").joinpath("function_words.toml").read_text("utf-8"))
+    return {language: frozenset(words.split()) for language, words in lists.items()}
+
+
 def stop_words(language: str) -> frozenset[str]:
-    """The language's list from stopwords-iso, which is empty for many. The English one includes some content words."""
-    return frozenset(stopwordsiso.stopwords(primary_language(language)))
+    """The language's function words, or none if it has no list."""
+    return _function_words().get(primary_language(language), frozenset())

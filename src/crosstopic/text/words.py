@@ -5,8 +5,9 @@ import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from html.entities import html5
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -20,16 +21,29 @@ from crosstopic.inference.sparse import spans, starts_of
 from crosstopic.models.views import Ints, Sparse
 from crosstopic.text.languages import primary_language
 
+EDITION = 2  # of these rules. Models of edition 1 know words with vowel marks, `c` for `C++`, and katakana in pieces
+_ENTITY = re.compile(r"&#?\w+;")
+_CLOSING = re.compile(r"</([a-z][\w:-]*)\s*>", re.I)
+# A tag has attributes as HTML writes them, or else it may be `a<b then c=d, and e>f`.
 _MARKUP = re.compile(
-    r"<(script|style)\b[^<>]*>[^<]*</\1>|</?[a-z][\w:-]*(?:\s[^<>]*=[^<>]*)?\s*/?>|https?://[!-~]+", re.I
+    r"""<(script|style)\b[^<>]*>[^<]*</\1>|<(?P<bare>[a-z][\w:-]*)\s*>|</?[a-z][\w:-]*(?:\s+[\w:-]+=[^\s<>]+)*\s*/?>"""
+    r"""|<[a-z][\w:-]*\s(?=[^<>]*=\s*["'])[^<>]*>|https?://[!-~]+""",
+    re.I,
 )
+_NEVER_CLOSED = {"br", "hr", "li", "p"}
+# Marks that writers may leave out: Arabic's vowels and tatweel, Hebrew's points, and the stress on Cyrillic vowels.
+_OPTIONAL = re.compile("[\u0640\u064b-\u0652\u0670\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7]|(?<=[а-яА-Я])\u0301")
+# Words that ICU would cut: a run of katakana, by a dictionary that lacks most loanwords, and names such as C++.
+_WHOLE = re.compile(r"[ァ-ヺ][ァ-ヺー]*|[cCfF](?<![a-zA-Z0-9+#][cCfF])(?:\+\+|#(?!\w))")
+_HOLE = "\ufffc"
 # NFKC as a whole would damage Thai, so only full-width, half-width and presentation forms are folded.
 _COMPATIBLE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\uff00-\uffef]+")
-_INVISIBLE = re.compile("[\u00ad\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile("[\u00ad\u200e\u200f\u202a-\u202e\u2060\ufeff\ufffc\ud800-\udfff]")
 _ELISION = re.compile(r"^(?:[cdjlmnst]|\w*qu|un|(?:d[ae]|a|ne|su)ll)'(?=[aeiouyhàâéèêëîïôöœùû])|'s$")
 _LONGEST = 64  # longer strings are hashes and encoded data
 
 type Tokeniser = Callable[[str], Iterable[str]]
+type Splitter = Callable[[Iterable[str], str], Tokenised]  # of texts, and their language
 
 
 class Tokenised(NamedTuple):
@@ -66,9 +80,19 @@ def concatenate(parts: Iterable[Tokenised]) -> Tokenised:
     return Tokenised(np.concatenate(tokens), starts_of(np.concatenate(lengths)), list(words))
 
 
-def _clean(text: str) -> str:
-    text = html.unescape(text)
-    text = _MARKUP.sub(" ", text) if "<" in text or "://" in text else text
+def _character(entity: str) -> str:
+    return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)
+
+
+def _without_markup(text: str) -> str:
+    tags = _NEVER_CLOSED.union(map(str.lower, _CLOSING.findall(text)))
+    return _MARKUP.sub(lambda match: match[0] if match["bare"] and match["bare"].lower() not in tags else " ", text)
+
+
+def cleaned(text: str) -> str:
+    """Without HTML and web addresses, and in NFC."""
+    text = _ENTITY.sub(lambda entity: _character(entity[0]), text) if "&" in text else text
+    text = _without_markup(text) if "<" in text or "://" in text else text
     if text.isascii():
         return text
     text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), _INVISIBLE.sub("", text))
@@ -100,7 +124,18 @@ def _numbered(texts: Iterable[Iterable[str]], spell: Callable[[str], str]) -> To
     return Tokenised(tokens[kept], np.searchsorted(kept, ends), list(words)[1:])
 
 
-def tokenise(texts: Iterable[str], language: str, tokeniser: Tokeniser | None = None) -> Tokenised:
+def _segments(text: str) -> Iterator[str]:
+    """Words, spaces and punctuation, in order."""
+    text = _OPTIONAL.sub("", text)
+    if not (whole := _WHOLE.findall(text)):
+        return iter(WordBreaker(text, "und"))
+    waiting = iter(whole)
+    return (next(waiting) if one[0] == _HOLE else one for one in WordBreaker(_WHOLE.sub(_HOLE, text), "und"))
+
+
+def tokenise(
+    texts: Iterable[str], language: str, tokeniser: Tokeniser | None = None, edition: int = EDITION
+) -> Tokenised:
     """Split texts of one language into lower-case words, by Unicode's rules. HTML tags and web addresses go.
 
     The user's own `tokeniser` replaces all that.
@@ -108,9 +143,10 @@ def tokenise(texts: Iterable[str], language: str, tokeniser: Tokeniser | None = 
     if tokeniser:
         return _numbered(map(tokeniser, texts), str)
     # No word spans a space, so the slow rules need to see each different run between spaces only once.
-    runs = pc.ascii_split_whitespace(pa.array(list(map(_clean, texts)), pa.large_string()))
+    runs = pc.ascii_split_whitespace(pa.array(list(map(cleaned, texts)), pa.large_string()))
     numbered = pc.dictionary_encode(runs.flatten())
-    segments = iter(WordBreaker("\n".join([*numbered.dictionary.to_pylist(), ""]), "und"))
+    distinct = "\n".join([*numbered.dictionary.to_pylist(), ""])
+    segments = _segments(distinct) if edition > 1 else iter(WordBreaker(distinct, "und"))
     each = (iter(segments.__next__, "\n") for _ in range(len(numbered.dictionary)))
     turkic = primary_language(language) in ("tr", "az")
     tokens, starts, words = _numbered(each, partial(_word, turkic=turkic)).rows(numbered.indices.to_numpy())

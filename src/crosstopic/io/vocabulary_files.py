@@ -1,0 +1,185 @@
+"""Vocabularies from tables, Annif's TSV, or SKOS."""
+
+import json
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import dropwhile
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from crosstopic.errors import InputError
+from crosstopic.io.delimited import tabbed_lines
+from crosstopic.io.files import File, check_encoding, open_bytes, read_text
+from crosstopic.io.formats import read_table
+from crosstopic.io.headers import Required, has_header
+from crosstopic.io.tables import as_frame, cell_text, tidy
+from crosstopic.io.vocabulary import Label, Vocabulary, keyword_name, plain_text
+from crosstopic.limits import LARGEST_FILE, check_keywords
+from crosstopic.progress import counted, listed, log
+from crosstopic.text.languages import UNDETERMINED, folded, is_tag, language_key
+from crosstopic.text.uris import BRACKETED, is_uri
+
+_REQUIRED = Required([("uri", "label*")])
+_RDF = {".ttl": "turtle", ".n3": "n3", ".nt": "nt", ".jsonld": "json-ld"}
+_RDF |= dict.fromkeys([".rdf", ".xml", ".owl", ".skos"], "xml")
+_SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
+_BASE = "https://relative.invalid/a/"  # for relative IRIs, and taken off again. rdflib's own is the current folder
+
+
+def _collect(rows: Iterable[tuple[str, list[Label], str]], deprecated: Iterable[str] = ()) -> Vocabulary:
+    """A keyword that comes again gains more labels."""
+    labels: dict[str, list[Label]] = defaultdict(list)
+    notations: dict[str, str] = {}
+    for keyword, found, notation in rows:
+        clean = [(folded(name if is_tag(name) else language_key(name)), plain_text(text)) for name, text in found]
+        labels[keyword] = list(dict.fromkeys(labels[keyword] + [label for label in clean if label[1]]))
+        notations[keyword] = notations.get(keyword) or notation.strip()
+        check_keywords(labels, "The vocabulary")
+    return Vocabulary(list(labels), list(labels.values()), list(notations.values()), sorted(deprecated))
+
+
+def _labels(language: str, cell: Any) -> list[Label]:
+    texts = cell_text(cell)
+    return [(language, str(text)) for text in (texts if isinstance(texts, list) else [texts])]
+
+
+def _from_table(table: pd.DataFrame, source: object) -> Vocabulary:
+    columns = {name: match[1] or "" for name in table.columns if (match := re.fullmatch(r"label(?:[_ -](.+))?", name))}
+    rows = []
+    for line, row in zip(table.index, table.to_dict("records"), strict=True):
+        if not (keyword := keyword_name(row["uri"])):
+            raise InputError(f"{source}, row {line} has no `uri`. Give it one, or remove the row.")
+        labels = [label for name, language in columns.items() for label in _labels(language, row[name])]
+        rows.append((keyword, labels, str(row.get("notation", ""))))
+    return _retiring(rows, source)
+
+
+def _retiring(rows: list[tuple[str, list[Label], str]], source: object) -> Vocabulary:
+    """Annif writes a deprecated subject as a row with no label."""
+    labelled = {keyword for keyword, labels, _ in rows if any(text.strip() for _, text in labels)}
+    if retired := dict.fromkeys(keyword for keyword, *_ in rows if labelled and keyword not in labelled):
+        log.info(
+            "%s: %s with no label taken as retired: %s.", source, counted(len(retired), "keyword"), listed(retired, 3)
+        )
+    return _collect((row for row in rows if row[0] not in retired), retired)
+
+
+def _below_title(lines: list[tuple[int, list[str]]], file: File) -> Iterable[tuple[int, list[str]]]:
+    """Lines of one cell above the list are its title. So are a few of any kind, above a list that is all URIs."""
+    lines = list(dropwhile(lambda line: not (any(line[1][1:]) or re.search(r"[<:]\S", line[1][0])), lines))
+    uris = [is_uri(cells[0]) for _, cells in lines]
+    if 0 < (above := uris.count(False)) <= min(3, len(uris) / 2) and all(uris[above:]):
+        log.warning("%s has no URI above line %d, so what is there is taken for a title.", file, lines[above][0])
+        return lines[above:]
+    return lines
+
+
+def _from_tsv(file: File) -> Vocabulary:
+    rows = []
+    for number, cells in _below_title(tabbed_lines(file), file):
+        labelled = len(cells) > 1 and (cells[1] or BRACKETED.fullmatch(cells[0]))
+        if not (cells[0] and labelled) or any(map(BRACKETED.fullmatch, cells[1:])):
+            raise InputError(f"{file}, line {number} is not a URI, a tab and a label. Correct the line.")
+        rows.append((keyword_name(cells[0]), [(UNDETERMINED, cells[1])], "".join(cells[2:3])))
+    return _retiring(rows, file)
+
+
+def _check_contexts(file: File, data: str) -> None:
+    """rdflib would fetch a context that JSON-LD only names, from the network or from this machine."""
+
+    def check(node: dict[str, Any]) -> dict[str, Any]:
+        for context in (node.get("@import"), *(some if isinstance(some := node.get("@context"), list) else [some])):
+            if isinstance(context, str | list):
+                raise InputError(f"{file} has its context at {context}, which is not fetched. Put the context in it.")
+        return node
+
+    json.loads(data, object_hook=check)
+
+
+def _graph(file: File, syntax: str) -> Any:
+    from rdflib import Graph
+
+    with open_bytes(file, LARGEST_FILE) as content:
+        data = content.read() if syntax == "xml" else read_text(file)  # XML names its own encoding
+    try:
+        if syntax == "json-ld":
+            _check_contexts(file, str(data))
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # rdflib's, of its own classes
+            return Graph().parse(data=data, format=syntax, publicID=_BASE)
+    except InputError:
+        raise
+    except Exception as error:  # each of rdflib's parsers has errors of its own
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(f"{file} is not valid SKOS in the {syntax} syntax ({reason}). Correct it.") from error
+
+
+def _successors(replaced: Mapping[str, set[str]], current: Mapping[str, int]) -> dict[str, str]:
+    """Where each chain of replacements ends. A concept that was split has no one successor."""
+    found = {}
+    for first in replaced:
+        chain = [first]
+        while len(following := replaced.get(chain[-1], set()) - set(chain)) == 1:
+            chain += following
+        if chain[-1] in current:
+            found[first] = chain[-1]
+    return found
+
+
+def _from_skos(file: File, syntax: str) -> Vocabulary:
+    from rdflib import DCTERMS, OWL, RDF, RDFS, SKOS, Namespace
+
+    graph, xl = _graph(file, syntax), Namespace(_SKOS_XL)
+
+    def name(concept: Any) -> str:
+        return str(concept).removeprefix(_BASE).removeprefix(_BASE.removesuffix("/a/"))
+
+    def labels(concept: Any, *paths: Any) -> list[Label]:
+        texts = (text for path in paths for text in graph.objects(concept, path))
+        return sorted((getattr(text, "language", "") or "", str(text)) for text in texts)
+
+    def row(concept: Any) -> tuple[str, list[Label], str]:
+        preferred, others = (
+            labels(concept, SKOS[kind], xl[kind] / xl.literalForm) for kind in ("prefLabel", "altLabel")
+        )
+        notation = min(map(str, graph.objects(concept, SKOS.notation)), default="")
+        return name(concept), (preferred or labels(concept, RDFS.label)) + others, notation
+
+    replaced = defaultdict(set)
+    for old, new in graph.subject_objects(DCTERMS.isReplacedBy):
+        replaced[name(old)].add(name(new))
+    flags = graph.subject_objects(OWL.deprecated)
+    deprecated = {name(concept) for concept, flag in flags if str(flag) in ("true", "1")} | replaced.keys()
+    kinds = (RDF.type, SKOS.Concept), (SKOS.prefLabel,), (xl.prefLabel,), (RDFS.label,)
+    concepts = next(filter(None, (set(graph.subjects(*kind)) for kind in kinds)), set())
+    found = _collect((row(one) for one in sorted(concepts, key=str) if name(one) not in deprecated), deprecated)
+    if found.keywords and not any(found.labels):
+        log.warning("%s has no skos:prefLabel, SKOS-XL label or rdfs:label, so its keywords have no labels.", file)
+    return replace(found, successors=_successors(replaced, found.numbers))
+
+
+def read_vocabulary(source: Any, encoding: str | None = None) -> Vocabulary:
+    """A vocabulary from a file, a table with `uri` and `label_<language>`, or a dict from keyword to label."""
+    if source is None or isinstance(source, Vocabulary):
+        return source or Vocabulary()
+    if isinstance(source, Mapping) and "uri" not in source:
+        return _collect((keyword_name(name), _labels("", label), "") for name, label in source.items())
+    if not isinstance(source, str | Path):
+        return _from_table(tidy(as_frame(source), "The vocabulary", _REQUIRED), "The vocabulary")
+    check_encoding(encoding)
+    file = File.of(Path(source), encoding)
+    if file.format == ".json" and re.search(r'"@(context|id)"', read_text(file)):
+        file = replace(file, kind=".jsonld")
+    if file.format in _RDF:
+        vocabulary = _from_skos(file, _RDF[file.format])
+    elif file.format in (".tsv", ".txt") and not has_header(file, Required([("uri",), *_REQUIRED.groups])):
+        vocabulary = _from_tsv(file)
+    else:
+        vocabulary = _from_table(read_table(file, _REQUIRED), file)
+    if not vocabulary.keywords:
+        raise InputError(f"{file} has no keywords. Give a CSV, TSV or SKOS vocabulary that lists some.")
+    return vocabulary

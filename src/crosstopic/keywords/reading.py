@@ -1,0 +1,177 @@
+"""Records, from whatever form they come in."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise, repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.errors import InputError
+from crosstopic.inference.keywords.bags import FIELDS
+from crosstopic.io.cells import cell_items, cell_keywords
+from crosstopic.io.columns import TEXTS, Column, Columns, recognised
+from crosstopic.io.headers import column_name
+from crosstopic.io.sources import Reader, Table
+from crosstopic.io.tables import BATCH, cell_text
+from crosstopic.keywords.records import Records, parts_table
+from crosstopic.limits import check_languages
+from crosstopic.models.views import Sparse
+from crosstopic.parameters import count_matrix, is_matrix
+from crosstopic.progress import listed
+from crosstopic.text.languages import UNDETERMINED, folded, is_tag, language_key
+from crosstopic.text.passages import AUTHORS
+
+type Row = tuple[tuple[str, object], Any, list[tuple[int, str, str]], list[str]]  # place, id, parts and keywords
+
+ROLES = ("id", "language", "title", "abstract", "text", "authors")
+
+_MOST_REPEATS = 1000
+_HEAD = re.compile(
+    r"[^\n]{1,200}(?=\n\s*\S)|.{15,160}?(?:[.!?](?=\s)|[。！？¤])|.{1,160}$|.{1,100}(?=\s)|.{1,60}", re.S
+)
+
+
+def record_columns(given: Mapping[str, str], preferred: Mapping[str, str], *, labelled: bool) -> Columns:
+    """Keywords are read only from `labelled` records."""
+    roles = (*ROLES, "keywords") if labelled else ROLES
+    return Columns(roles, *({role: names[role] for role in roles if role in names} for names in (given, preferred)))
+
+
+@lru_cache(1024)
+def _language(name: str) -> str:
+    return folded(name if is_tag(name) else language_key(name))
+
+
+def _parts(columns: Sequence[Column], cells: Sequence[Any], declared: str) -> list[tuple[int, str, str]]:
+    """Bare text is split: its first line or sentence stands for a title, and the rest is an abstract."""
+    texts: dict[tuple[str, str], str] = {}
+    for column, cell in zip(columns, cells, strict=True):
+        if column.role == "authors":
+            source, text = ("authors", AUTHORS), "\n".join(cell_items(cell))
+        else:
+            source = column.role, _language(column.language or declared)
+            text = "\n".join(map(str, cell)) if isinstance(cell, list) else str(cell)
+        if text := text.strip():
+            texts[source] = f"{texts[source]}\n{text}" if source in texts else text
+    for (field, language), text in list(texts.items()):
+        if field == "text":
+            if ("title", language) not in texts and (head := _HEAD.match(text)):
+                texts["title", language], text = head[0], text[head.end() :]
+            texts["abstract", language] = f"{texts.get(('abstract', language), '')}\n{text}".strip()
+    filled = {source: text for source, text in texts.items() if text and source[0] != "text"}
+    return sorted((FIELDS.index(field), language, text) for (field, language), text in filled.items())
+
+
+def _spelled_out(counts: Sparse) -> pd.DataFrame:
+    """A count matrix as abstracts, in which column 7 is the word `x7`."""
+    words, times = np.char.add("x", counts.indices.astype(str)), np.minimum(counts.data, _MOST_REPEATS).astype(int)
+    return pd.DataFrame({"abstract": [" ".join(np.repeat(words[a:b], times[a:b])) for a, b in pairwise(counts.indptr)]})
+
+
+def _keyword_lists(keywords: Any) -> list[list[str]]:
+    """From `y`, which has a list or a text for each record."""
+    if hasattr(keywords, "columns") and len(keywords.columns) == 1:
+        keywords = np.asarray(keywords)[:, 0]
+    rows = [] if hasattr(keywords, "columns") or is_matrix(keywords) else list(map(cell_text, keywords))
+    numbers = rows and all(isinstance(row, list) and len(row) == len(rows[0]) > 1 for row in rows)
+    if (
+        hasattr(keywords, "columns")
+        or is_matrix(keywords)
+        or (numbers and all(one in (0, 1) for row in rows for one in row))
+    ):
+        raise InputError(
+            "`y` is a matrix. Give a list of keywords for each record, as `MultiLabelBinarizer.inverse_transform` does."
+        )
+    return [cell_keywords(row, spaced=False) for row in rows]
+
+
+def as_records(data: Any, reader: Reader, keywords: Any = None) -> Records:
+    """Records from a table, dicts, texts, a count matrix, or `Path`s, with these `keywords` in place of their own."""
+    if isinstance(data, Records):
+        return data
+    if is_matrix(data):
+        return replace(as_records(_spelled_out(count_matrix(data)), reader, keywords), width=data.shape[1])
+    one = isinstance(data, str | bytes) or (
+        isinstance(data, Mapping) and any(isinstance(cell, str) for cell in data.values())
+    )
+    records = from_tables(
+        reader.read([data] if one else data, "The table"), labelled="keywords" in reader.columns.roles
+    )
+    if keywords is None:
+        return records
+    if len(known := _keyword_lists(keywords)) != len(records):
+        raise InputError(f"There are {len(records)} records but {len(known)} lists of keywords. Give one for each.")
+    return replace(records, keywords=known)
+
+
+def record_batches(paths: Sequence[Path], reader: Reader) -> Iterator[Records]:
+    """The files' records, some thousands at a time."""
+    held, first = list[Table](), 1
+    for table in reader.read(paths):
+        if (size := sum(len(some.cells) for some in held)) >= BATCH:
+            yield from_tables(held, first)
+            held, first = [], first + size
+        held.append(table)
+    yield from_tables(held, first)
+
+
+def _check(table: Table, *, labelled: bool) -> None:
+    lacks, has = f"{table.source} has no column", f"(it has: {listed(table.cells, 20)})"
+    if labelled and "keywords" not in table.roles.columns and table.first == 1:
+        raise InputError(f"{lacks} `keywords` {has}. Name theirs with --keywords-column.")
+    if not (table.roles.texts or "authors" in table.roles.columns) and table.first == 1:
+        raise InputError(f"{lacks} of text {has}. Name it with --title-column, --abstract-column or --text-column.")
+
+
+def _rows(table: Table, *, labelled: bool) -> Iterator[Row]:
+    _check(table, labelled=labelled)
+    by_role, spaced = table.roles.columns, table.roles.name("keywords") == "subject_uris"
+    sources = [*table.roles.texts, *by_role.get("authors", ())]
+
+    def cells(columns: Sequence[Column]) -> Iterable[tuple[Any, ...]]:
+        return zip(*(table.cells[one.name].tolist() for one in columns), strict=True) if columns else repeat(())
+
+    others = (cells(by_role.get(role, ())) for role in ("id", "language", "keywords"))
+    for line, texts, ids, languages, lists in zip(table.cells.index, cells(sources), *others, strict=False):
+        language = one if isinstance(one := next(filter(None, languages), ""), str) else ";".join(cell_items(one))
+        keywords = [name for cell in lists for name in cell_keywords(cell, spaced)]
+        yield (table.source, line), next(filter(None, ids), ""), _parts(sources, texts, language), keywords
+
+
+def from_tables(tables: Iterable[Table], first: int = 1, *, labelled: bool = False) -> Records:
+    return _from_rows((row for table in tables for row in _rows(table, labelled=labelled)), first)
+
+
+def from_requests(requests: Iterable[tuple[str, Mapping[str, str]]]) -> Records:
+    """Records from a text each and its metadata, in which a description is an abstract."""
+
+    def row(number: int, text: str, metadata: Mapping[str, str]) -> Row:
+        fields = {column_name(name): cell_text(cell) for name, cell in metadata.items()} | {"text": cell_text(text)}
+        columns = [one._replace(role="abstract") if one.role == "summary" else one for one in recognised(fields)]
+        sources = [column for column in columns if column.role in (*TEXTS, "authors")]
+        language = next((fields[column.name] for column in columns if column.role == "language"), "")
+        return ("The request", number), "", _parts(sources, [fields[one.name] for one in sources], language), []
+
+    return _from_rows(row(number, *request) for number, request in enumerate(requests, 1))
+
+
+def _from_rows(rows: Iterable[Row], first: int = 1) -> Records:
+    """`first` is the id of the first record, if it has none."""
+    ids, parts, known, places, numbered = list[str](), [], [], [], []
+    languages = {AUTHORS, UNDETERMINED}
+    for place, name, own, keywords in rows:
+        for field, language, text in own:
+            parts.append((len(ids), field, language, text))
+            if language not in languages:
+                languages.add(language)
+                check_languages(languages - {AUTHORS, UNDETERMINED}, place[0])
+        numbered.append(not name)
+        ids.append(str(name or len(ids) + first).strip())
+        known.append(keywords)
+        places.append(place)
+    return Records(ids, parts_table(*np.array(parts, object).reshape(-1, 4).T), known, places, np.array(numbered, bool))

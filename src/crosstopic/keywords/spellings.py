@@ -1,0 +1,49 @@
+"""From what records call their keywords to the keywords: labels, lists with commas, and spellings of one name."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+
+from crosstopic.io.vocabulary import Vocabulary, keyword_name, spelling_key
+from crosstopic.text.uris import is_uri
+
+type Keywords = Sequence[Sequence[str]]  # of each record
+
+
+def _pieces(name: str) -> list[str]:
+    return list(filter(None, map(keyword_name, re.split("[,，、]", name))))
+
+
+def _commas_separate(lists: Sequence[Sequence[str]], known: set[str]) -> bool:
+    """Whether different cells with commas, cut at them, are lists, and not headings such as "Art, Modern"."""
+    pieces = list(chain(*lists))
+    mostly_long = 2 * sum(len(some) > 2 for some in lists) > len(lists) > 1
+    return 2 * sum(piece in known for piece in pieces) > len(pieces) or len(set(pieces)) < len(lists) or mostly_long
+
+
+def resolved(keywords: Keywords, vocabulary: Vocabulary) -> list[list[str]]:
+    """The vocabulary's keywords for the names, and other names as they are.
+
+    Commas split a name whose pieces are all keywords or URIs. In a column that has no other separator, they split all
+    names if they evidently do most.
+    """
+    resolve, names = cache(vocabulary.resolve), set(chain.from_iterable(keywords))
+    cut = {name: some for name in names if len(some := _pieces(name)) > 1 and resolve(name) not in vocabulary.numbers}
+    known = {piece for piece in chain(*cut.values()) if resolve(piece) in vocabulary.numbers or is_uri(piece)}
+    if any(len(some) > 1 for some in keywords) or not _commas_separate(list(cut.values()), known):
+        cut = {name: some for name, some in cut.items() if known.issuperset(some)}
+    meant = {name: list(map(resolve, cut.get(name, [name]))) for name in names}
+    return [list(dict.fromkeys(chain.from_iterable(map(meant.__getitem__, some)))) for some in keywords]
+
+
+def one_spelling(keywords: list[list[str]], vocabulary: Vocabulary) -> list[list[str]]:
+    """With each keyword that is neither the vocabulary's nor a URI in its commonest spelling."""
+    counts, commonest = Counter(chain.from_iterable(keywords)), dict[str, str]()
+    free = sorted(
+        (name for name in counts if not (name in vocabulary.numbers or is_uri(name))),
+        key=lambda name: (-counts[name], name),
+    )
+    spelled = {name: usual for name in free if (usual := commonest.setdefault(spelling_key(name), name)) != name}
+    return [list(dict.fromkeys(spelled.get(name, name) for name in some)) for some in keywords] if spelled else keywords
