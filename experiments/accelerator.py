@@ -1,6 +1,7 @@
 """Both jobs' compiled steps on this machine's accelerator, checked against its CPU's results and timed beside them.
 
-It needs only JAX, Flax, Optax and SciPy, and Python 3.12. From a clone: `PYTHONPATH=src python -m experiments accelerator`.
+It needs only JAX, Flax, Optax and SciPy, and Python 3.12.
+From a clone, with nothing installed: `PYTHONPATH=src python -m experiments accelerator`.
 """
 
 import sys

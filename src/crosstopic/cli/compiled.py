@@ -14,7 +14,7 @@ _TROUBLE = re.compile(r"Error (reading|writing) persistent compilation cache ent
 
 
 def use_cache() -> None:
-    """Keep compiled code where that can be written, and remove any entry that JAX cannot read, so that it is made anew."""
+    """Keep compiled code if it can be written. An entry that JAX cannot read is removed, and so made anew."""
     folder = Path(os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("crosstopic") / "compiled")))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(LARGEST))

@@ -1,6 +1,6 @@
 """Annif's files with no header: a corpus as TSV, and a document's subjects."""
 
-from itertools import dropwhile
+from itertools import takewhile
 
 import pandas as pd
 
@@ -10,6 +10,8 @@ from crosstopic.io.files import File, open_text
 from crosstopic.io.headers import first_lines
 from crosstopic.progress import log
 from crosstopic.text.uris import BRACKETED, is_uri
+
+type Line = tuple[int, list[str]]  # its number and cells
 
 _MOST_TITLE_LINES = 3
 
@@ -30,14 +32,21 @@ def has_uris(file: File) -> bool:
     return any(len(cells) > 1 and is_uri(cells[1].strip('" ')) and not is_uri(cells[0]) for cells in _first_cells(file))
 
 
+def below_title(lines: list[Line], file: File, column: int) -> list[Line]:
+    """A few first lines are a title if they have no tab, or if they alone lack a URI in the `column`."""
+    uris = [len(cells) > column and is_uri(cells[column]) for _, cells in lines]
+    above = len(list(takewhile(lambda line: not (any(line[1][1:]) or is_uri(line[1][0])) and len(line[1]) != 2, lines)))
+    above = lacking if 0 < (lacking := uris.count(False)) <= len(uris) / 2 and all(uris[lacking:]) else above
+    if not 0 < above <= min(_MOST_TITLE_LINES, len(lines) - 1):
+        return lines
+    log.warning("%s has no URI above line %d, so what is there is taken for a title.", file, lines[above][0])
+    return lines[above:]
+
+
 def read_corpus(file: File) -> pd.DataFrame:
-    """The text, a tab, and URIs separated by spaces or tabs. A few lines above, with no tab, are its title."""
-    lines, rows = tabbed_lines(file), {}
-    below = list(dropwhile(lambda line: not any(line[1][1:]) and len(line[1]) != 2, lines))
-    if 0 < len(lines) - len(below) <= _MOST_TITLE_LINES and below:
-        log.warning("%s has no subjects above line %d, so what is there is taken for a title.", file, below[0][0])
-        lines = below
-    for number, cells in lines:
+    """The text, a tab, and URIs separated by spaces or tabs."""
+    rows = {}
+    for number, cells in below_title(tabbed_lines(file), file, 1):
         uris_first = cells[0] and all(map(is_uri, cells[0].split()))
         swapped = BRACKETED.match(cells[0]) or (uris_first and cells[-1] and ":" not in cells[-1])
         keywords = " ".join(cells[1:]).split()

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from logging import INFO, WARNING
 from typing import NamedTuple
 
 import pandas as pd
@@ -15,6 +16,8 @@ from crosstopic.io.headers import Required, column_name
 from crosstopic.progress import listed
 from crosstopic.text.languages import language_of
 from crosstopic.text.uris import is_uri
+
+type Notes = list[tuple[int, str]]  # messages, each after its level in the log
 
 TEXTS = ("title", "abstract", "text")
 # Each role's names, in ranks. The first rank that a table has is read. Two names of one rank are an ambiguity.
@@ -102,7 +105,7 @@ class Roles(NamedTuple):
     """A table's columns by role, and what the user should be told of them."""
 
     columns: dict[str, list[Column]]
-    notes: list[str]
+    notes: Notes
 
     def name(self, role: str) -> str | None:
         return next((column.name for column in self.columns.get(role, ())), None)
@@ -190,19 +193,21 @@ class Columns:
             columns["abstract"] = [column._replace(role="abstract") for column in summaries]
         return Roles(_without_stamp(columns), self._notes(table, columns, known))
 
-    def _notes(self, table: pd.DataFrame, columns: dict[str, list[Column]], known: list[Column]) -> list[str]:
+    def _notes(self, table: pd.DataFrame, columns: dict[str, list[Column]], known: list[Column]) -> Notes:
         read = [column for some in columns.values() for column in some if column.role in self.roles]
         guessed = [one for one in read if one.role not in self.given and one.spelling not in (one.role, *_ANNIF)]
-        notes = ["Read " + ", ".join(f"`{one.name}` as the {one.role}" for one in guessed) + "."] * bool(guessed)
+        notes = [(INFO, "Read " + ", ".join(f"`{one.name}` as the {one.role}" for one in guessed) + ".")] * bool(
+            guessed
+        )
         no_text = {column.name for column in known if column.role in ("id", "authors", "keywords")}
         used = {column.name for column in read} | no_text | set(chain(*self.others.values()))
         if unread := [f"`{name}`" for name in table if name not in used and _has_running_text(table[name])]:
-            notes.append(f"The text in {', '.join(unread)} is not read. Choose what is read with {self._options}.")
+            notes.append((WARNING, f"The text in {', '.join(unread)} is not read. Choose with {self._options}."))
         return notes
 
 
 def _without_stamp(columns: dict[str, list[Column]]) -> dict[str, list[Column]]:
-    """DSpace stamps its own language on every field, as in `dc.title[en_US]`. So that says nothing if it is the only one."""
+    """DSpace stamps a default language on every field, as in `dc.title[en_US]`. So a lone one says nothing."""
     texts = [column for role in TEXTS for column in columns.get(role, ()) if column.language]
     if len({language_of(column.language) for column in texts}) > 1 or not all("[" in column.name for column in texts):
         return columns

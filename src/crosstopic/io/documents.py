@@ -78,7 +78,7 @@ def _texts(table: Table, declared: Any, left_out: Counter[str]) -> tuple[Any, An
 
 
 def _rows(table: Table, columns: Columns, left_out: Counter[str]) -> pd.DataFrame:
-    """`text`, or `item` and `count`, and the rest. `name` is that of the file or folder, where no column has languages."""
+    """`text`, or `item` and `count`, and the rest. `name` is the file's or folder's, if no column has languages."""
     cells, roles, n = table.cells, table.roles, len(table.cells)
     others = {role: next(filter(cells.__contains__, names), None) for role, names in columns.others.items()}
     languages = np.full(n, "", object)

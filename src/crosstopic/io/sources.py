@@ -56,9 +56,9 @@ class Reader:
             roles = columns.find(cells, source)
             if abstract := roles.name("abstract"):
                 cells.loc[cells[abstract].to_numpy() == "[No abstract available]", abstract] = ""  # Scopus's
-            for note in (note for note in roles.notes if note not in self._told):
+            for level, note in (one for one in roles.notes if one[1] not in self._told):
                 self._told.add(note)
-                log.warning("%s: %s", source, note)
+                log.log(level, "%s: %s", source, note)
             yield Table(cells, roles, str(source), name, first)
             first += len(cells)
 
@@ -168,7 +168,7 @@ class Reader:
 
 
 def word_list(words: Iterable[str] | Path | None, encoding: str | None) -> list[str]:
-    """The user's stop words: a list, or a file with spaces, commas or line ends between them, and # before a comment."""
+    """The user's stop words: a list, or a file with spaces, commas or line ends between them. # begins a comment."""
     if isinstance(words, str | Path):
         check_encoding(encoding)
         text = re.sub(r"(?m)(^|\s)#.*", "", read_text(File.of(Path(words), encoding)))

@@ -6,13 +6,13 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from crosstopic.errors import InputError
+from crosstopic.io.annif import below_title
 from crosstopic.io.delimited import tabbed_lines
 from crosstopic.io.files import File, check_encoding, open_bytes, read_text
 from crosstopic.io.formats import read_table
@@ -22,7 +22,7 @@ from crosstopic.io.vocabulary import Label, Vocabulary, keyword_name, plain_text
 from crosstopic.limits import LARGEST_FILE, check_keywords
 from crosstopic.progress import counted, listed, log
 from crosstopic.text.languages import UNDETERMINED, folded, is_tag, language_key
-from crosstopic.text.uris import BRACKETED, is_uri
+from crosstopic.text.uris import BRACKETED
 
 _REQUIRED = Required([("uri", "label*")])
 _RDF = {".ttl": "turtle", ".n3": "n3", ".nt": "nt", ".jsonld": "json-ld"}
@@ -69,19 +69,9 @@ def _retiring(rows: list[tuple[str, list[Label], str]], source: object) -> Vocab
     return _collect((row for row in rows if row[0] not in retired), retired)
 
 
-def _below_title(lines: list[tuple[int, list[str]]], file: File) -> Iterable[tuple[int, list[str]]]:
-    """Lines of one cell above the list are its title. So are a few of any kind, above a list that is all URIs."""
-    lines = list(dropwhile(lambda line: not (any(line[1][1:]) or re.search(r"[<:]\S", line[1][0])), lines))
-    uris = [is_uri(cells[0]) for _, cells in lines]
-    if 0 < (above := uris.count(False)) <= min(3, len(uris) / 2) and all(uris[above:]):
-        log.warning("%s has no URI above line %d, so what is there is taken for a title.", file, lines[above][0])
-        return lines[above:]
-    return lines
-
-
 def _from_tsv(file: File) -> Vocabulary:
     rows = []
-    for number, cells in _below_title(tabbed_lines(file), file):
+    for number, cells in below_title(tabbed_lines(file), file, 0):
         labelled = len(cells) > 1 and (cells[1] or BRACKETED.fullmatch(cells[0]))
         if not (cells[0] and labelled) or any(map(BRACKETED.fullmatch, cells[1:])):
             raise InputError(f"{file}, line {number} is not a URI, a tab and a label. Correct the line.")
@@ -105,7 +95,7 @@ def _graph(file: File, syntax: str) -> Any:
     from rdflib import Graph
 
     with open_bytes(file, LARGEST_FILE) as content:
-        data = content.read() if syntax == "xml" else read_text(file)  # XML names its own encoding
+        data = content.read() if syntax == "xml" else read_text(file).replace("\r", "\n")  # XML names its own encoding
     try:
         if syntax == "json-ld":
             _check_contexts(file, str(data))

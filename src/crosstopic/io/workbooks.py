@@ -76,8 +76,8 @@ def _others(file: File, content: IO[bytes]) -> Iterator[Sheet]:
             _check_ods(file, archive.read("content.xml"))
     content.seek(0)
     try:
-        for name in (book := load_workbook(content, load_merged_cells=file.format != ".ods")).sheet_names:
-            sheet = book.get_sheet_by_name(name)
+        for name in (book := load_workbook(content)).sheet_names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=file.format != ".ods")
             merged = () if file.format == ".ods" else sheet.merged_cell_ranges or ()
             rows = _filled_rows(sheet.to_python(skip_empty_area=False))
             yield Sheet(name, rows, [(left, top + 1, bottom + 1) for (top, left), (bottom, _) in merged])

@@ -41,7 +41,8 @@ class Documents:
 
     Attributes:
         table: `id, language, label, excerpt, source, row`, a `fingerprint` that copies share, the `name` of the
-            file or folder, `numbered` where the id is the row's number, and `identified` where the text gave the language.
+            file or folder, `numbered` where the id is the row's number, and `identified` where the language is
+            by the text.
         content: the words of each, in order, or its items.
         amounts: for counts, the count of each entry of `content`. None for text.
         vectors: document × dimension, with zeros where there is none.

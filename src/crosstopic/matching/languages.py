@@ -24,7 +24,7 @@ def _for_model(texts: list[str], name: str, known: Mapping[str, float]) -> list[
 
 
 def with_languages(rows: pd.DataFrame, known: Mapping[str, float]) -> pd.DataFrame:
-    """One batch, with `identified` where the language is by the text. `known` are a fitted model's, with their shares."""
+    """One batch, with `identified` where the language is by the text. `known` has the shares of a fitted model's."""
     codes, names = pd.factorize(rows["language"].to_numpy())
     missing = np.array([language_key(name) == UNDETERMINED for name in names])[codes]
     languages, name, found = np.array([name.strip() for name in names], object)[codes], rows["name"].iloc[0], None
@@ -53,7 +53,7 @@ def name_domains(table: pd.DataFrame) -> dict[str, str]:
 
 
 def keep_ids_apart(table: pd.DataFrame) -> None:
-    """Files for two languages may use the same ids. A document that was in the other's file gets its file's name too."""
+    """Files for two languages may use the same ids. One in the wrong file gets that file's name before its id."""
     moved = table["identified"].astype(bool) & (table["name"] != "")
     if moved.any():
         clash = moved & table.duplicated(["language", "id"], keep=False) & ~table.duplicated(["name", "id"], keep=False)

@@ -9,8 +9,8 @@ import numpy as np
 from crosstopic.inference.linalg import unit
 from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.joint import embed
-from crosstopic.inference.matching.embedding.self_training import SelfTrainer
 from crosstopic.inference.matching.levels import Clustering, Posterior, Problem, mixture, numbered
+from crosstopic.inference.matching.self_training import SelfTrainer
 from crosstopic.inference.matching.start import Start, broad_start, find_communities, finer_start
 from crosstopic.inference.matching.topics import cluster_words, count_topics, fit_topics, in_order
 from crosstopic.inference.matching.weighting import damped

@@ -55,7 +55,7 @@ class Vectoriser:
     def fit(
         cls, documents: Documents, sample: Ints, links: Ints, empty: Lexicon, blind: bool, entries: Dictionary
     ) -> tuple[Self, LanguageCheck | None]:
-        """Fill the `empty` lexicon from the `sample`. Also returns the check on languages, where words can tell of them."""
+        """Fill the `empty` lexicon from the `sample`. Also returns any check on the documents' languages."""
         names, seen, analysis = sorted(set(documents.languages)), documents.rows(sample), empty.analysis
         boilerplate = find_boilerplate(seen) if analysis == "roots" else np.zeros(0, np.int64)
         bags, codes = make_bags(seen, boilerplate, word_hashes(seen.content.words)), _codes(seen.languages, names)

@@ -19,7 +19,7 @@ _SEVERAL = re.compile(r"\s*(?:[;,/+]|\|+)\s*")
 
 def folded(name: str) -> str:
     """`EN`, `en` and `en ` alike."""
-    return unicodedata.normalize("NFC", name).strip().casefold().replace("_", "-")
+    return unicodedata.normalize("NFKC", name).strip().casefold().replace("_", "-")
 
 
 def _named(name: str) -> langcodes.Language | None:
@@ -68,7 +68,7 @@ def language_key(name: str) -> str:
     """What all names of one language share. A name that gives none, or gives several, is `und`."""
     if folded(name) in _NONE:
         return UNDETERMINED
-    if language := language_of(name):
+    if language := language_of(name.strip(" .")):
         return language
     listed = {language_of(part) or "" for part in _SEVERAL.split(name.strip())}
     return folded(name) if "" in listed else listed.pop() if len(listed) == 1 else UNDETERMINED

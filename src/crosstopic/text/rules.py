@@ -1,4 +1,4 @@
-"""How one model reads words. It is saved with the model, so that later libraries and lists do not change its answers."""
+"""How one model reads words. It is saved with the model, so that later libraries and lists change no answer."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace

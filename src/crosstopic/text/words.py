@@ -22,6 +22,7 @@ from crosstopic.models.views import Ints, Sparse
 from crosstopic.text.languages import primary_language
 
 EDITION = 2  # of these rules. Models of edition 1 know words with vowel marks, `c` for `C++`, and katakana in pieces
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # of a terminal
 _ENTITY = re.compile(r"&#?\w+;")
 _CLOSING = re.compile(r"</([a-z][\w:-]*)\s*>", re.I)
 # A tag has attributes as HTML writes them, or else it may be `a<b then c=d, and e>f`.
@@ -92,6 +93,7 @@ def _without_markup(text: str) -> str:
 def cleaned(text: str) -> str:
     """Without HTML and web addresses, and in NFC."""
     text = _ENTITY.sub(lambda entity: _character(entity[0]), text) if "&" in text else text
+    text = _COLOUR.sub("", text) if "\x1b" in text else text
     text = _without_markup(text) if "<" in text or "://" in text else text
     if text.isascii():
         return text

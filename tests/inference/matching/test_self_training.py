@@ -6,7 +6,7 @@ import pytest
 from crosstopic import ClusterMatcher
 from crosstopic.inference.linalg import group_means, unit
 from crosstopic.inference.matching.embedding.joint import embed
-from crosstopic.inference.matching.embedding.self_training import SelfTrainer
+from crosstopic.inference.matching.self_training import SelfTrainer
 from crosstopic.inference.matching.start import Start
 from experiments.matching.runs import prepared
 from tests.planted import corpus
