@@ -72,7 +72,10 @@ def test_a_row_in_two_languages_is_one_document_in_its_own(messages):
     assert "only one language is read of 1 row" in messages[0]
 
 
-@pytest.mark.parametrize("cell", ["12||34", "12|34", "12\n34", "[12, 34]", "['12' '34']", [12, 34]])
+@pytest.mark.parametrize(
+    "cell",
+    ["12||34", "12|34", "12\n34", "[12, 34]", '"12"|"34"', [{"tag": "12"}, {"tag": "34"}], "['12' '34']", [12, 34]],
+)
 def test_keywords_separators(cell):
     assert records([{"title": "a", "keywords": cell}]).keywords == [["12", "34"]]
 
@@ -108,3 +111,36 @@ def test_a_files_name_stands_for_its_language_or_for_the_users_own_domain(saved)
 def test_other_codes_and_empty_cells_give_the_same_languages(sample):
     given = sample["language"].map({"en": "eng", "de": "German", "ja": "jpn"}).mask(sample.index % 7 == 0, "")
     assert documents(sample.assign(language=given)).languages == sample["language"].tolist()
+
+
+@pytest.mark.parametrize("other", ["title_en", "text_new", "message_to", "text_id"])
+def test_a_column_with_a_suffix_does_not_overrule_the_rows_own_text(sample, other):
+    table = sample.query("language == 'de'")[["language", "abstract"]].rename(columns={"abstract": "text"})
+    english = sample.query("language == 'en'")["title"].to_numpy()
+    found = documents(table.assign(**{other: "doc-a" if other == "text_id" else english}))
+    assert set(found.languages) == {"de"}
+    assert found.content.words == documents(table).content.words
+
+
+def test_a_records_language_overrules_dspaces_stamp():
+    table = {"dc.title[en_US]": ["Mond", "Moon"], "dc.title[fi]": ["", "Kuu"], "dc.language.iso": ["de", "fi"]}
+    assert records(table, labelled=False).languages == ["de", "en-us+fi"]
+    assert documents(table).table[["language", "excerpt"]].to_numpy().tolist() == [["de", "Mond"], ["fi", "Kuu"]]
+
+
+def test_a_second_column_of_keywords_serves_rows_with_none_and_a_key_that_repeats_is_no_id():
+    found = records({"Key": ["k", "k"], "Title": ["a", "b"], "Manual Tags": ["x", ""], "Automatic Tags": ["y", "z"]})
+    assert (found.ids, found.keywords) == (["1", "2"], [["x"], ["z"]])
+
+
+@pytest.mark.parametrize(
+    "cell", ["['de']", "de_DE.UTF-8", "http://id.loc.gov/vocabulary/iso639-2/ger", "nan", "eng ger"]
+)
+def test_odd_language_cells(cell):
+    assert documents({"language": [cell], "text": ["Das ist nicht der Hund, den wir suchen."]}).languages == ["de"]
+
+
+def test_unread_text_in_any_script_and_among_placeholders(messages):
+    hindi = [f"यह {number} हिन्दी भाषा में लिखा गया वाक्य है" for number in range(4)]
+    documents({"language": ["hi"] * 10, "text": ["क"] * 10, "vivaran": hindi + ["n/a"] * 6})
+    assert "`vivaran` is not read" in messages[0]

@@ -36,3 +36,10 @@ def test_a_host_stops_when_it_is_told_to():
     assert all("joined\n" in process.stderr for process in processes)
     processes[1].terminate()
     assert processes[1].wait(10)
+
+
+def test_an_error_of_our_own_is_not_blamed_on_another_host():
+    first, _ = hosts.two(SUM.replace("    import jax, numpy", "    raise ValueError('our own')"), "sum", ["a", "b"])
+    told = first.communicate(timeout=60)[1]
+    assert "ValueError: our own" in told
+    assert "Another host" not in told

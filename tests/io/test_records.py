@@ -181,19 +181,21 @@ def test_skos_xl_rdfs_labels_relative_iris_and_successors(tmp_path: Path) -> Non
     @prefix s: <http://www.w3.org/2004/02/skos/core#> . @prefix xl: <http://www.w3.org/2008/05/skos-xl#> .
     @prefix r: <http://www.w3.org/2000/01/rdf-schema#> . @prefix d: <http://purl.org/dc/terms/> .
     <a> a s:Concept; xl:prefLabel [xl:literalForm "stars"@en]; s:altLabel "Moon"@en .
-    <#b> a s:Concept; r:label "Moon"@en .
+    <#b> a <Kind>; r:label "Moon"@en . <Kind> r:subClassOf s:Concept . <old> s:prefLabel "aether"@en .
     <old> a s:Concept; d:isReplacedBy <newer> . <newer> d:isReplacedBy <a> . <split> d:isReplacedBy <a>, <#b> .
     """
     vocabulary = read_vocabulary(_file(tmp_path, "v.ttl", turtle))
     assert vocabulary.keywords == ["#b", "a"]
-    assert list(map(vocabulary.resolve, ["Stars", "Moon", "old", "split"])) == ["a", "#b", "a", "split"]
+    assert list(map(vocabulary.resolve, ["Stars", "Moon", "old", "aether", "split"])) == ["a", "#b", "a", "a", "split"]
 
 
 def test_json_ld_is_read_and_no_context_is_fetched(tmp_path: Path) -> None:
     context = {"s": "http://www.w3.org/2004/02/skos/core#"}
     concept = {"@id": A, "@type": "s:Concept", "s:prefLabel": {"@value": "stars", "@language": "en"}}
     assert (
-        read_vocabulary(_file(tmp_path, "v.json", json.dumps(concept | {"@context": context}))).label(0, "en")
+        read_vocabulary(
+            _file(tmp_path, "v.json", json.dumps({"@id": B, "@graph": [concept], "@context": context}))
+        ).label(0, "en")
         == "stars"
     )
     elsewhere = _file(tmp_path, "context.json", json.dumps({"@context": context})).as_uri()

@@ -2,6 +2,7 @@
 
 import bz2
 import csv
+import gzip
 import io
 import json
 import lzma
@@ -65,7 +66,7 @@ def test_a_folder_of_every_kind(folder, zipped, messages):
         ("f", "Saved", [B]),
         ("g1", "Tabled", ["suns"]),
     ]
-    assert messages == [f"{path}: skipped 2 files: photo.jpg, sizes.csv."]
+    assert messages == [f"{path}: skipped 2 files with no texts that can be read: photo.jpg, sizes.csv."]
 
 
 def test_single_documents_and_two_files_of_one_name(folder):
@@ -99,8 +100,9 @@ def test_packed_tables(name, pack, tmp_path):
         (pd.read_csv(io.StringIO(TABLE)).to_parquet(), "7"),
         ("Größere Bären".encode(), "-"),
         (made.pdf("Größere Bären"), "-"),
+        (gzip.compress(TABLE.encode()), "7"),
     ],
-    ids=["csv", "jsonl", "parquet", "text", "pdf"],
+    ids=["csv", "jsonl", "parquet", "text", "pdf", "gzip"],
 )
 def test_standard_input(piped, name, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped)))
@@ -177,3 +179,25 @@ def test_our_own_csv_is_safe_and_is_read_back_as_it_was(tmp_path):
 def test_a_long_cell_is_read_without_raising_the_processs_own_limit(tmp_path):
     (tmp_path / "a.csv").write_text("id,title\n1," + "a" * 200_000)
     assert len(rows(tmp_path / "a.csv")[0][1]) == 200_000 > csv.field_size_limit()
+
+
+def test_exports_in_a_folder_are_tables_whatever_is_beside_them(tmp_path):
+    (tmp_path / "savedrecs.txt").write_text("PT\tTI\tUT\nJ\tStars\tw1\nJ\tMoons\tw2\n", "utf-16")
+    (tmp_path / "corpus.md").write_text("About")
+    (tmp_path / "corpus.tsv").write_text("id\ttext\nc1\tSuns\n")
+    (tmp_path / "sizes.json").write_text("[1, 2]")
+    assert rows(tmp_path) == [("corpus", "About"), ("c1", "Suns"), ("w1", "Stars"), ("w2", "Moons")]
+
+
+def test_numbered_paragraphs_are_a_document_and_a_table_of_unknown_columns_is_not(tmp_path):
+    (path := tmp_path / "a.txt").write_text("1.\tWe look up.\n2.\tWe see stars.\n")
+    assert rows(path) == [("a", "1. We look up. 2. We see stars.")]
+    path.write_text("nr,story\n1,bread\n")
+    with pytest.raises(InputError, match="starts with: nr, story"):
+        rows(path)
+
+
+@pytest.mark.parametrize("value", [{"data": [ROW := {"id": "7", "text": "Stars"}], "meta": {}}, [{"tweet": ROW}]])
+def test_rows_that_an_api_has_wrapped(value, tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(value))
+    assert rows(tmp_path / "a.json") == [("7", "Stars")]

@@ -27,9 +27,10 @@ def test_a_saved_model_suggests_the_same(
     pd.testing.assert_frame_equal(_open(tmp_path / "model").suggest(held_out), model.suggest(held_out))
 
 
-def test_a_model_of_format_version_1_suggests_what_it_did_when_it_was_written() -> None:
-    table = _open(FIXTURES / "version-1.safetensors").suggest(FIXTURES / "records.csv", limit=3)
-    expected = pd.read_csv(FIXTURES / "version-1.csv")
+@pytest.mark.parametrize("name", ["version-1", "version-2"])
+def test_a_model_of_each_format_suggests_what_it_did_when_it_was_written(name: str) -> None:
+    table = _open(FIXTURES / f"{name}.safetensors").suggest(FIXTURES / "records.csv", limit=3)
+    expected = pd.read_csv(FIXTURES / f"{name}.csv")
     pd.testing.assert_frame_equal(table.reset_index(drop=True), expected, check_dtype=False, atol=1e-3)
 
 

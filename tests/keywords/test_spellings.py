@@ -30,5 +30,11 @@ def test_commas_split_where_the_vocabulary_shows_that_they_must():
 def test_commas_split_where_the_column_shows_it(sample):
     lists = [[name.strip() for name in cell.split(";")] for cell in sample["keywords"]]
     assert resolved([[", ".join(names)] for names in lists], Vocabulary()) == lists
-    headings = [["Art, Modern"], ["Art, Greek"], ["Music, German"], ["Jazz"]]
+    headings = [
+        ["Art, Modern"],
+        ["Art, Greek"],
+        ["Music, German"],
+        ["Washington, George, 1732-1799"],
+        ["1,2,3-triazole"],
+    ]
     assert resolved(headings, Vocabulary()) == headings

@@ -1,5 +1,6 @@
 """Annif's files with no header: a corpus as TSV, and a document's subjects."""
 
+import re
 from itertools import takewhile
 
 import pandas as pd
@@ -14,6 +15,7 @@ from crosstopic.text.uris import BRACKETED, is_uri
 type Line = tuple[int, list[str]]  # its number and cells
 
 _MOST_TITLE_LINES = 3
+_NUMBERING = re.compile(r"\W*(\d[\d.]*|\w)?\W*")  # of a paragraph, or its indent
 
 
 def _first_cells(file: File) -> list[list[str]]:
@@ -24,7 +26,7 @@ def _first_cells(file: File) -> list[list[str]]:
 def has_tabs_throughout(file: File) -> bool:
     """Whether most of the first lines have a tab after some text, which tells a list from a document."""
     rows = _first_cells(file)
-    return 2 * sum(len(cells) > 1 and bool(cells[0]) for cells in rows) > len(rows)
+    return 2 * sum(len(cells) > 1 and not _NUMBERING.fullmatch(cells[0]) for cells in rows) > len(rows)
 
 
 def has_uris(file: File) -> bool:

@@ -16,7 +16,9 @@ from crosstopic.text.uris import is_uri
 
 _ITEM = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|(\d++(?:\.\d+)?+)""")
 _LIST = re.compile(rf"\s*\[\s*(?:(?:{_ITEM.pattern})[\s,]*+)*+\]\s*")
-_SEPARATOR = re.compile(r"[;；|\n\r]")
+_BARE_LIST = re.compile(r"\[[^\[\];|]*,[^\[\];|]*\]")
+_SEPARATOR = re.compile(r"(?<!&amp);|[；|\n\r]")
+_NAMING = ("uri", "label", "name", "tag")  # the fields of an object that may name it
 
 
 def cell_items(cell: Any) -> list[str]:
@@ -25,9 +27,14 @@ def cell_items(cell: Any) -> list[str]:
         if "[" in cell and _LIST.fullmatch(cell):
             cell = [_unescape("".join(groups)) for groups in _ITEM.findall(cell)]
         else:
-            return [text for item in _SEPARATOR.split(cell) if (text := " ".join(item.split()))]
-    items = (one.get("uri") or one.get("label") or one.get("name") if isinstance(one, dict) else one for one in cell)
-    return [text for item in items if (text := " ".join(str(cell_text(item)).split()))]
+            items = cell[1:-1].split(",") if _BARE_LIST.fullmatch(cell) else _SEPARATOR.split(cell)
+            return [text for item in items if (text := _unquoted(" ".join(item.split())))]
+    names = (next(filter(None, map(one.get, _NAMING)), None) if isinstance(one, dict) else one for one in cell)
+    return [text for name in names if (text := " ".join(str(cell_text(name)).split()))]
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if text[:1] == text[-1:] == '"' and text.count('"') == 2 else text
 
 
 def _unescape(text: str) -> str:

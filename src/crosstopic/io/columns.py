@@ -1,7 +1,6 @@
 """Which column is which, for both jobs: by the user's word, or else by the names that the usual exports have."""
 
 import re
-import statistics
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ import pandas as pd
 from crosstopic.errors import InputError
 from crosstopic.io.headers import Required, column_name
 from crosstopic.progress import listed
+from crosstopic.text.identification import identifiable, identify_named
 from crosstopic.text.languages import language_of
 from crosstopic.text.uris import is_uri
 
@@ -22,14 +22,15 @@ type Notes = list[tuple[int, str]]  # messages, each after its level in the log
 TEXTS = ("title", "abstract", "text")
 # Each role's names, in ranks. The first rank that a table has is read. Two names of one rank are an ambiguity.
 _NAMES = {
-    "id": "id > document_id > doc_id record_id > id_str > tweet_id post_id status_id > key eid ut_unique_wos_id "
-    "> identifier_uri > identifier",
+    "id": "id > document_id > doc_id record_id > comment_id commentid > id_str > tweet_id post_id status_id "
+    "> video_id > key eid ut_unique_wos_id > identifier_uri > identifier",
     "language": "language > lang > language_iso > language_code lang_code language_of_original_document sprache langue "
     "idioma lingua",
     "title": "title > article_title document_title > headline titel titre título titulo titolo",
     "abstract": "abstract > abstract_note description_abstract zusammenfassung résumé resumen resumo",
-    "text": "text > full_text fulltext > rawcontent raw_content > body content selftext article_text tweet_text "
-    "post_text review_text comment_text review_body texte texto testo inhalt > message tweet caption comment review",
+    "text": "text > full_text fulltext > rawcontent raw_content textoriginal > textdisplay > body content selftext "
+    "article_text tweet_text post_text review_text comment_text review_body texte texto testo inhalt "
+    "> message tweet caption comment review",
     "summary": "description summary beschreibung",  # an abstract, in a table that has no abstract or text
     "authors": "authors author > contributor_author > creator creators autor autoren auteur auteurs",
     "keywords": "subject_uris > keywords > subjects > keyword > author_keywords manual_tags > subject tags "
@@ -47,7 +48,8 @@ _WEB_OF_SCIENCE |= {"de": "author_keywords", "id": "keywords_plus"}
 _ANNIF = ("document_id", "subject_uris", "subjects")
 _DUBLIN_CORE = re.compile(r"(?:dc|dcterms|oai_dc)[.:_]")
 _BRACKETED = re.compile(r"(.*?)\s*[\[(@]([\w -]*)[\])]?")  # DSpace's `dc.title[en_US]`, and `Title (en)`
-_CODE = re.compile(r"\S*\d\S*|(?i:true|false)")
+_TAG = re.compile(r"[a-z]{2,3}(?:[-_][a-z0-9]+)*")
+_CODE = re.compile(r"\S*[\d_/@-]\S*|(?i:true|false)", re.A)
 _LOOKED_AT = 200  # filled cells of a column
 
 
@@ -60,6 +62,11 @@ class Column(NamedTuple):
     spelling: str  # the name without its prefix or language
     language: str  # or ""
 
+    @property
+    def stamped(self) -> bool:
+        """Whether its language may be only DSpace's default, which the record's own language overrules."""
+        return "[" in self.name
+
 
 def _column(name: str, meant: str) -> Column | None:
     bare = meant[prefix.end() :] if (prefix := _DUBLIN_CORE.match(meant)) else meant
@@ -68,8 +75,8 @@ def _column(name: str, meant: str) -> Column | None:
     choices += [(bare[: cut.start()], bare[cut.end() :]) for cut in re.finditer(r"[_. ]", bare)]
     for head, language in choices:
         role, rank = _RANKS.get(spelling := "_".join(re.findall(r"[^\W_]+", head)), ("", 0))
-        marked = role not in ("id", "language") or bracketed
-        if role and (not language or (marked and language_of(language))):
+        marked = language_of(language) if role and language and (bracketed or role not in ("id", "language")) else None
+        if role and (not language or marked or (role in TEXTS and _TAG.fullmatch(language))):
             return Column(name, role, rank, spelling, language)
     return None
 
@@ -84,17 +91,24 @@ def _filled(cells: pd.Series) -> list[str]:
     return [cell for cell in islice(filter(None, cells), _LOOKED_AT) if isinstance(cell, str)]
 
 
-def _has_codes(cells: pd.Series) -> bool:
-    """Whether a column such as `title_id` holds ids, numbers or addresses, and not text in the language `id`."""
+def _suffix_is_language(column: Column, cells: pd.Series, *, beside_bare: bool) -> bool:
+    """`title_id` may hold ids or numbers, and not Indonesian. Beside `title`, `title_new` is seldom in Newari."""
     filled = _filled(cells)
-    return 2 * sum(bool((_CODE.fullmatch(cell) and cell.isascii()) or is_uri(cell)) for cell in filled) > len(filled)
+    if 2 * sum(bool(cell.isascii() and _CODE.fullmatch(cell)) or is_uri(cell) for cell in filled) > len(filled):
+        return False
+    if not beside_bare or identifiable(column.language):
+        return True
+    return bool(language_of(column.language)) and identify_named(filled, column.language) is None
 
 
 def _has_running_text(cells: pd.Series) -> bool:
-    """Whether most cells differ and have five words or more. Without spaces, a word is some eight bytes."""
-    filled = [cell[:500] for cell in _filled(cells)]
-    words = (max(len(re.findall(r"[^\W\d_]{2,}(?:\W+ |\W*$| )", cell)), _unspaced(cell)) for cell in filled)
-    return 2 * len(set(filled)) > len(filled) and statistics.median(words) >= 5
+    """Whether at least a fifth of the filled cells are different texts of five words or more."""
+
+    def n_words(cell: str) -> int:
+        return max(sum(word[:1].isalpha() for word in cell.split()), _unspaced(cell))
+
+    filled = _filled(cells)
+    return 5 * sum(n_words(cell[:500]) >= 5 for cell in set(filled)) >= len(filled) > 0
 
 
 def _unspaced(cell: str) -> int:
@@ -156,14 +170,27 @@ class Columns:
         groups += [("id", "item")] if "item" in self.others else []
         return Required(groups, self._meanings, f"Name the right one with {self._options}.")
 
+    def _fits(self, column: Column, table: pd.DataFrame, *, beside_bare: bool) -> bool:
+        """Whether the cells bear out the name. A `key` or `post_id` that repeats is not the row's own id."""
+        if column.role == "id" and column.spelling not in ("id", *_ANNIF) and "item" not in table:
+            return len(set(map(str, table[column.name]))) == len(table)
+        if column.role in (*TEXTS, "authors") and column.language:
+            return _suffix_is_language(column, table[column.name], beside_bare=beside_bare)
+        return True
+
     def _chosen(self, role: str, found: list[Column], table: pd.DataFrame, source: object) -> list[Column]:
-        """The columns of the best rank, which may be several if they are for several languages."""
+        """The columns of the best rank, which may be several if they are for several languages.
+
+        An export's other columns of keywords follow those, for the rows that have none.
+        """
         filled = [column for column in found if any(table[column.name])] or found
         best = [column for column in filled if column.rank == min(column.rank for column in filled)]
         if role != "authors" and len({column.spelling for column in best}) > 1:
             names, option = " and ".join(f"`{column.name}`" for column in best), role.replace("summary", "abstract")
             option = "text" if option in TEXTS and not self.of_records else option
             raise InputError(f"{source} has {names}, and either could be the {option}. Choose with --{option}-column.")
+        if role == "keywords" and best[0].spelling not in (role, *_ANNIF):
+            return sorted(filled, key=lambda column: column.rank)
         return best
 
     def find(self, table: pd.DataFrame, source: object) -> Roles:
@@ -176,10 +203,10 @@ class Columns:
                     f"{source} has no column `{given}`, but has {listed(table, 20)}. Check --{role}-column."
                 )
         taken, found = {*named.values(), *chain(*self.others.values())}, defaultdict(list)
-        for column in (known := recognised(list(table))):
-            if column.name not in taken and not (
-                column.role in TEXTS and column.language and _has_codes(table[column.name])
-            ):
+        known = recognised(list(table))
+        bare = any(column.role in TEXTS and not column.language for column in known)
+        for column in known:
+            if column.name not in taken and self._fits(column, table, beside_bare=bare):
                 found[column.role].append(column)
         said = {column.name: column.language for column in known}
         columns = {role: [Column(name, role, 0, role, said.get(name, ""))] for role, name in named.items()}
@@ -199,7 +226,7 @@ class Columns:
         notes = [(INFO, "Read " + ", ".join(f"`{one.name}` as the {one.role}" for one in guessed) + ".")] * bool(
             guessed
         )
-        no_text = {column.name for column in known if column.role in ("id", "authors", "keywords")}
+        no_text = {column.name for column in known if column.role in ("id", "authors", "keywords")} - {"subject"}
         used = {column.name for column in read} | no_text | set(chain(*self.others.values()))
         if unread := [f"`{name}`" for name in table if name not in used and _has_running_text(table[name])]:
             notes.append((WARNING, f"The text in {', '.join(unread)} is not read. Choose with {self._options}."))
@@ -209,6 +236,6 @@ class Columns:
 def _without_stamp(columns: dict[str, list[Column]]) -> dict[str, list[Column]]:
     """DSpace stamps a default language on every field, as in `dc.title[en_US]`. So a lone one says nothing."""
     texts = [column for role in TEXTS for column in columns.get(role, ()) if column.language]
-    if len({language_of(column.language) for column in texts}) > 1 or not all("[" in column.name for column in texts):
+    if len({language_of(column.language) for column in texts}) > 1 or not all(column.stamped for column in texts):
         return columns
     return {role: [column._replace(language="") for column in some] for role, some in columns.items()}

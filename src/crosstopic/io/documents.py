@@ -1,8 +1,8 @@
 """The matcher's input as tables with fixed column names, some rows at a time."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from crosstopic.io.columns import Column, Columns
 from crosstopic.io.headers import column_name
 from crosstopic.io.sources import Reader, Table
 from crosstopic.progress import counted, log
-from crosstopic.text.languages import language_key
+from crosstopic.text.languages import UNDETERMINED, language_key
 
 ROLES = ("id", "language", "title", "abstract", "text")
 
@@ -51,30 +51,35 @@ def _plain(table: Table, name: str) -> Any:
 
 
 def _joined(table: Table, columns: list[Column]) -> Any:
-    first, *others = (_plain(table, column.name) for column in columns)
-    return (
-        np.array(["\n".join(filter(None, cells)) for cells in zip(first, *others, strict=True)], object)
-        if others
-        else first
-    )
+    if len(cells := [_plain(table, column.name) for column in columns]) == 1:
+        return cells[0]
+    return np.array(["\n".join(filter(None, row)) for row in zip(*cells, strict=True)], object)
+
+
+def _one_language(columns: list[Column], cells: Iterable[str], declared: str) -> tuple[str, str, bool]:
+    """A row's text in its own language, or else in the one that has most, that language, and whether more is left."""
+    filled = [(column, cell) for column, cell in zip(columns, cells, strict=True) if cell]
+    own, groups = language_key(declared), defaultdict[str, list[tuple[Column, str]]](list)
+    for column, cell in filled:
+        groups[language_key(column.language or declared)].append((column, cell))
+    if not groups:
+        return "", declared, False
+    chosen = max(groups, key=lambda key: (key == own != UNDETERMINED, sum(len(cell) for _, cell in groups[key])))
+    (first, _), *_ = groups[chosen]
+    overruled = first.stamped and own != UNDETERMINED
+    language = declared if chosen == own or overruled else first.language
+    return "\n".join(cell for _, cell in groups[chosen]), language, len(groups) > 1
 
 
 def _texts(table: Table, declared: Any, left_out: Counter[str]) -> tuple[Any, Any]:
-    """Each row's text and language. Of texts in several languages, it is the declared one's, or else the longest."""
+    """Each row's text and language."""
     columns = table.roles.texts
-    spellings = {language_key(column.language): column.language for column in columns if column.language}
-    if not spellings:
+    if not any(column.language for column in columns):
         return _joined(table, columns), declared
-    groups = [
-        [column for column in columns if column.language and language_key(column.language) == key] for key in spellings
-    ]
-    lengths = np.array([list(map(len, _joined(table, group))) for group in groups]).reshape(len(groups), -1)
-    own = np.array(list(spellings), object)[:, None] == np.array(list(map(language_key, declared)), object)
-    best, bare = np.where(own & (lengths > 0), np.inf, lengths).argmax(0), [one for one in columns if not one.language]
-    texts = np.array([_joined(table, [one for one in columns if one in bare or one in group]) for group in groups])
-    left_out[table.source] += int(((lengths > 0).sum(0) > 1).sum())
-    languages = np.where(lengths.any(0), np.array(list(spellings.values()), object)[best], declared)
-    return texts[best, np.arange(len(best))], languages
+    rows = zip(*(_plain(table, column.name) for column in columns), strict=True)
+    texts, languages, more = zip(*map(partial(_one_language, columns), rows, declared, strict=True), strict=True)
+    left_out[table.source] += sum(more)
+    return np.array(texts, object), np.array(languages, object)
 
 
 def _rows(table: Table, columns: Columns, left_out: Counter[str]) -> pd.DataFrame:
@@ -105,8 +110,6 @@ def _is_by_language(data: Any, columns: Columns) -> bool:
 
 def source_rows(data: Any, reader: Reader, source: str = "The input") -> Iterator[pd.DataFrame]:
     """The rows of `Path`s, a table or texts, or of a dict of those by language."""
-    if isinstance(data, str | bytes) or not (isinstance(data, Iterable | Path) or hasattr(data, "to_pandas")):
-        raise InputError(f"{source} is one {type(data).__name__}. Pass a table, a list of texts, or a `Path`.")
     if _is_by_language(data, reader.columns):
         for name, part in data.items():
             parts = source_rows(part, reader, f"The input for {name}")

@@ -1,10 +1,10 @@
 """Files as bytes and as text: on disk, in a zip file or on standard input, packed or not, and in any encoding."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
+import re
 import shutil
 import sys
 import zlib
@@ -28,9 +28,13 @@ from crosstopic.limits import LARGEST_FILE, LONGEST_DOCUMENT, most_unpacked
 _CHUNK = 1 << 20
 _PACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
 _UNREADABLE = OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, BadZipFile
+# Words in the MIME types that chardet gives.
+_PIPED = {"parquet": ".parquet", "pdf": ".pdf", "spreadsheetml": ".xlsx", "wordprocessingml": ".docx"}
+_PIPED |= {"opendocument.spreadsheet": ".ods", "gzip": ".gz", "/zip": ".zip"}
 _PLAIN = bytes([9, 10, 13, *range(32, 127)])  # bytes that say nothing of an encoding
 _IN_USE = EncodingEra.ALL & ~EncodingEra.LEGACY_REGIONAL & ~EncodingEra.MAINFRAME
-_LEAST_CONFIDENCE = 0.1  # of chardet's, in anything but Windows-1252
+_LEAST_CONFIDENCE = 0.1  # of chardet's, unless it is Windows-1252 and shows none of these, which are others' letters
+_NOT_WESTERN = re.compile("[ÐÝÞðýþ¹³]".encode("cp1252"))
 
 
 class DamagedError(InputError):
@@ -75,14 +79,16 @@ def split_name(name: str) -> tuple[str, str]:
 @contextmanager
 def standard_input(encoding: str | None) -> Iterator[File]:
     """What is piped in, kept in a temporary file. Its first bytes give its format, and by default it is as `.txt`."""
-    kinds = {b"PAR1": ".parquet", b"%PDF": ".pdf", b"PK\3\4": ".xlsx", b'{"': ".jsonl", b"[{": ".json"}
     with NamedTemporaryFile(prefix="crosstopic-", delete_on_close=False) as spool:
-        spool.write(start := sys.stdin.buffer.read(64))
+        spool.write(start := sys.stdin.buffer.read(_CHUNK))
         shutil.copyfileobj(sys.stdin.buffer, spool)
         spool.close()
-        start, path = b"".join(start.removeprefix(codecs.BOM_UTF8).split()), Path(spool.name)
-        kind = next((kind for mark, kind in kinds.items() if start.startswith(mark)), ".txt")
-        yield File("Standard input", lambda: path.open("rb"), path.stat().st_size, encoding, kind)
+        mime_type, path = chardet.detect(start)["mime_type"] or "", Path(spool.name)
+        kind = next((kind for word, kind in _PIPED.items() if word in mime_type), ".txt")
+        if is_json := re.match(rb'(?:\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', start):
+            kind = ".json" if is_json[1] else ".jsonl"
+        name, kind = ("Standard input.gz", ".txt") if kind == ".gz" else ("Standard input", kind)
+        yield File(name, lambda: path.open("rb"), path.stat().st_size, encoding, kind)
 
 
 def check_unpacked(file: File, size: int) -> None:
@@ -144,7 +150,7 @@ def _encoding(file: File, content: IO[bytes]) -> str:
     as_utf8 = sample[: chardet.DEFAULT_MAX_BYTES].decode("utf-8", "replace")
     if len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) >= 2 * as_utf8.count("\ufffd") > 0:
         return "utf-8"  # with stray bytes, which chardet would take for proof of another encoding
-    if found["confidence"] < _LEAST_CONFIDENCE and name != "cp1252":
+    if found["confidence"] < _LEAST_CONFIDENCE and (name != "cp1252" or _NOT_WESTERN.search(sample)):
         raise InputError(f"{file} is not UTF-8, and may be {name}. Save it as UTF-8, or name it with --encoding.")
     return name
 

@@ -14,11 +14,12 @@ from crosstopic.io import texts
 from crosstopic.io.annif import read_keyword_list
 from crosstopic.io.files import DamagedError, File, open_archive, read_text, split_name
 from crosstopic.io.formats import TABLE_FORMATS, is_columns
-from crosstopic.io.headers import column_name
+from crosstopic.io.headers import Required, column_name, first_cells
 from crosstopic.io.tables import batches
 from crosstopic.io.writing import RESULT
 from crosstopic.progress import counted, listed, log
 from crosstopic.text.languages import language_of
+from crosstopic.text.uris import is_uri
 
 type Members = dict[str, File]  # by their paths in the folder
 
@@ -35,7 +36,7 @@ def _shown(members: Members) -> Members:
 def open_folder(path: Path, file: File) -> Iterator[tuple[str, Members]]:
     """The name and the files of a folder or a zip file. A zip file of one folder is that folder."""
     if path.is_dir():
-        found = (one for one in path.rglob("*") if one.is_file())
+        found = (one for one in path.rglob("*") if one.is_file() or one.is_symlink())  # a link to a folder is counted
         members = {one.relative_to(path).as_posix(): File.of(one, file.encoding) for one in found}
         yield path.resolve().name if path.name in ("", "..") else path.name, _shown(members)
         return
@@ -66,13 +67,19 @@ def _one_record(file: File) -> dict[str, Any] | None:
     return value if isinstance(value, dict) and not is_columns(value) else None
 
 
-def sort_out(members: Members) -> Contents:
+def _is_header(cells: list[str], required: Required) -> bool:
+    return not is_uri(cells[0]) and bool(required.fit(cells))
+
+
+def sort_out(members: Members, required: Required) -> Contents:
     """What each file is. The files of an earlier result are passed over."""
     found = Contents({}, {}, {}, {}, [])
     stems = {split_name(path)[0] for path, file in members.items() if file.format in texts.READERS}
     for path, file in members.items():
         if (name := PurePosixPath(path).name) in RESULT and path.removesuffix(name) + RESULT[-1] in members:
             found.skipped.append(path)
+        elif file.format in (".txt", ".tsv") and len(cells := first_cells(file)) > 1 and _is_header(cells, required):
+            found.tables[path] = file
         elif file.format in texts.READERS:
             found.documents[path] = file
         elif file.format in (".tsv", ".key") and (stem := split_name(path)[0]) in stems:

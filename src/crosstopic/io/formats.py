@@ -15,7 +15,7 @@ import pandas as pd
 from crosstopic.errors import InputError
 from crosstopic.io.delimited import Rows, filled, split
 from crosstopic.io.files import File, check_unpacked, open_bytes, open_text
-from crosstopic.io.headers import Required, column_name, find_header, first_lines, names_on, no_header
+from crosstopic.io.headers import NoHeaderError, Required, column_name, find_header, first_lines, names_on, no_header
 from crosstopic.io.output import without_guards
 from crosstopic.io.tables import BATCH, as_frame, batches, stacked, tidy
 from crosstopic.io.workbooks import sheet_tables
@@ -139,9 +139,22 @@ def _values(text: str, file: File, first_line: int) -> list[Any]:
     return values
 
 
+def _row_lists(value: dict[str, Any]) -> list[Any]:
+    """The rows in an answer of an API, such as `{"data": [{…}, …], "meta": {…}}`."""
+    lists = (value.get(name) for name in ("data", "items", "records", "results", "documents") if "text" not in value)
+    return [rows for rows in lists if isinstance(rows, list) and all(isinstance(row, dict) for row in rows)]
+
+
+def _unwrapped(row: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a row such as `{"tweet": {…}}`."""
+    name, inner = next(iter(row.items()), ("", None))
+    return inner if len(row) == 1 and isinstance(inner, dict) and name != "metadata" else row
+
+
 def is_columns(value: dict[str, Any]) -> bool:
-    """Whether a JSON object is a table by its columns, and not one row."""
-    return "metadata" not in value and all(isinstance(column, list | dict) for column in value.values())
+    """Whether a JSON object is a table, and not one row."""
+    columns = "metadata" not in value and all(isinstance(column, list | dict) for column in value.values())
+    return columns or bool(_row_lists(value))
 
 
 def _objects(file: File, required: Required) -> Iterator[pd.DataFrame]:
@@ -152,14 +165,17 @@ def _objects(file: File, required: Required) -> Iterator[pd.DataFrame]:
         for number, lines in enumerate([[text.read()]] if whole else batches(text)):
             rows = _values("".join(lines), file, 1 + number * BATCH)
             only = rows[0] if len(rows) == 1 else None
+            if isinstance(only, dict) and len(lists := _row_lists(only)) == 1:
+                only = lists[0]
             if whole and isinstance(only, dict) and is_columns(only):
                 yield as_frame(only, str(file))
                 continue
             rows = only if isinstance(only, list) else rows
             for row in (place for place, value in enumerate(rows, first) if not isinstance(value, dict)):
-                raise InputError(f'{file}, row {row} is not a JSON object. Write each row like {{"text": "…"}}.')
+                error = NoHeaderError if row == 1 else InputError
+                raise error(f'{file}, row {row} is not a JSON object. Write each row like {{"text": "…"}}.')
             if rows or not number:
-                named = [{column_name(name): cell for name, cell in row.items()} for row in rows]
+                named = [{column_name(name): cell for name, cell in _unwrapped(row).items()} for row in rows]
                 yield pd.DataFrame(named, range(first, first + len(rows)), dtype=object)
             first += len(rows)
 

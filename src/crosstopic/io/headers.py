@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
 from crosstopic.errors import InputError
-from crosstopic.io.files import File, open_text
+from crosstopic.io.files import File, open_bytes, open_text
 from crosstopic.progress import listed
 from crosstopic.text.uris import BRACKETED, is_uri
 
@@ -100,5 +100,16 @@ def has_header(file: File, required: Required) -> bool:
     if file.format != ".txt" or required.fit(header)[0] > 1:
         return True
     if len(header) == 1:
-        return column_name(header[0]) in [group[0] for group in required.groups[:1]]
+        return column_name(header[0]) == required.groups[0][0] or (start == 0 and header[0].islower())
     return all(len(row) > 1 for row in below) and not any(map(_DATA.fullmatch, header))
+
+
+def first_cells(file: File) -> list[str]:
+    """Those of the first line, between tabs. It is quick, and enough to tell an export from a document."""
+    with open_bytes(file) as content:
+        return content.readline(1 << 14).replace(b"\0", b"").decode("ascii", "ignore").split("\t")
+
+
+def begins_with_names(file: File) -> bool:
+    """Whether the first line is like `nr,story`, which no prose is."""
+    return bool(re.fullmatch(r"[\w.-]*([,;\t][\w.-]+)+\s*", "\t".join(first_cells(file))))

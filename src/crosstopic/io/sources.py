@@ -15,7 +15,7 @@ from crosstopic.io import annif, folders, texts
 from crosstopic.io.columns import Columns, Roles
 from crosstopic.io.files import File, check_encoding, read_text, split_name, standard_input
 from crosstopic.io.formats import read_batches
-from crosstopic.io.headers import NoHeaderError, has_header
+from crosstopic.io.headers import NoHeaderError, begins_with_names, has_header
 from crosstopic.io.tables import BATCH, as_frame, batches, own_index, tidy
 from crosstopic.progress import counted, listed, log
 from crosstopic.text.languages import language_of
@@ -67,6 +67,8 @@ class Reader:
 
     def read(self, data: Any, source: str = "The input") -> Iterator[Table]:
         """A `Path` or a list of them, a data frame, a dict of columns, or a list or series of dicts or texts."""
+        if isinstance(data, str | bytes) or not (isinstance(data, Iterable | Path) or hasattr(data, "to_pandas")):
+            raise InputError(f"{source} is one {type(data).__name__}. Pass a table, a list of texts, or a `Path`.")
         index, columns = own_index(data), self.columns
         if not (isinstance(data, Mapping) or hasattr(data, "columns")):
             data = [data] if isinstance(data, Path) else list(data)
@@ -106,18 +108,14 @@ class Reader:
 
     def _kind(self, file: File) -> str:
         """What a file holds: a "folder", a "table", a "corpus" of Annif's, or a "document"."""
+        if file.format == ".zip" and file.size:
+            return "folder"
         if file.format not in (".txt", ".tsv"):
-            return (
-                "folder"
-                if file.format == ".zip" and file.size
-                else "document"
-                if file.format in texts.READERS
-                else "table"
-            )
+            return "document" if file.format in texts.READERS else "table"
         if has_header(file, self.columns.required):
             return "table"
         if file.format == ".txt" and not annif.has_tabs_throughout(file):
-            return "document"
+            return "table" if self.columns.given or begins_with_names(file) else "document"
         return "corpus" if self.columns.of_records or annif.has_uris(file) else "table"
 
     def _file(self, file: File, kind: str, name: str) -> Iterator[Table]:
@@ -127,7 +125,7 @@ class Reader:
 
     def _folder(self, path: Path, file: File, *, alone: bool) -> Iterator[Table]:
         with folders.open_folder(path, file) as (name, members):
-            documents, subjects, objects, tables, skipped = folders.sort_out(members)
+            documents, subjects, objects, tables, skipped = folders.sort_out(members, self.columns.required)
             of_records, found = self.columns.of_records, bool(documents or objects)
             groups = {"": (name, documents)} if of_records else folders.by_name(name, documents, alone=alone)
             for prefix, (inner, some) in groups.items():
@@ -142,7 +140,7 @@ class Reader:
             for inside, table in tables.items():
                 *parents, stem = (name, *split_name(inside)[0].split("/"))
                 spoken = next((one for one in (stem, *reversed(parents)) if language_of(one)), stem)
-                if (yield from self._member(table, spoken, beside_documents=bool(documents))):
+                if (yield from self._member(table, spoken, len(documents))):
                     found = True
                 else:
                     skipped.append(inside)
@@ -150,17 +148,22 @@ class Reader:
             has = f"Its files are {listed(skipped)}" if skipped else "It is empty"
             raise InputError(f"{path} has no documents, and no table with a column of text. {has}.")
         if skipped:
-            log.warning("%s: skipped %s: %s.", path, counted(len(skipped), "file"), listed(skipped))
+            log.warning(
+                "%s: skipped %s with no texts that can be read: %s.",
+                path,
+                counted(len(skipped), "file"),
+                listed(skipped),
+            )
 
-    def _member(self, file: File, name: str, *, beside_documents: bool) -> Generator[Table, None, bool]:
-        """A folder's table, if it has texts. Beside documents, one of titles alone is a list of those."""
+    def _member(self, file: File, name: str, n_documents: int) -> Generator[Table, None, bool]:
+        """A folder's table, if it has texts. Titles alone, on no more rows than there are documents, list those."""
         if (kind := self._kind(file)) == "corpus" and not annif.has_uris(file):
             return False
         try:
             first = next(tables := self._file(file, kind, name))
         except NoHeaderError:
             return False
-        if beside_documents and all(column.role == "title" for column in first.roles.texts):
+        if len(first.cells) <= n_documents and all(column.role == "title" for column in first.roles.texts):
             return False
         yield first
         yield from tables

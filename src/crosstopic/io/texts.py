@@ -13,7 +13,9 @@ _PDFIUM = Lock()  # which is not safe for threads
 
 
 def _plain(file: File) -> str:
-    return read_text(file, LONGEST_DOCUMENT)
+    if (text := read_text(file, LONGEST_DOCUMENT)).startswith(("FN Clarivate", "FN Thomson")):
+        raise InputError(f"{file} is Web of Science's plain text. Export it as a tab-delimited file.")
+    return text
 
 
 def _page_text(page: str) -> str:

@@ -21,7 +21,7 @@ from crosstopic.io.tables import as_frame, cell_text, tidy
 from crosstopic.io.vocabulary import Label, Vocabulary, keyword_name, plain_text
 from crosstopic.limits import LARGEST_FILE, check_keywords
 from crosstopic.progress import counted, listed, log
-from crosstopic.text.languages import UNDETERMINED, folded, is_tag, language_key
+from crosstopic.text.languages import UNDETERMINED, given_tag
 from crosstopic.text.uris import BRACKETED
 
 _REQUIRED = Required([("uri", "label*")])
@@ -31,13 +31,16 @@ _SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
 _BASE = "https://relative.invalid/a/"  # for relative IRIs, and taken off again. rdflib's own is the current folder
 
 
+def _cleaned(labels: list[Label]) -> list[Label]:
+    return [(given_tag(name), plain) for name, text in labels if (plain := plain_text(text))]
+
+
 def _collect(rows: Iterable[tuple[str, list[Label], str]], deprecated: Iterable[str] = ()) -> Vocabulary:
     """A keyword that comes again gains more labels."""
     labels: dict[str, list[Label]] = defaultdict(list)
     notations: dict[str, str] = {}
     for keyword, found, notation in rows:
-        clean = [(folded(name if is_tag(name) else language_key(name)), plain_text(text)) for name, text in found]
-        labels[keyword] = list(dict.fromkeys(labels[keyword] + [label for label in clean if label[1]]))
+        labels[keyword] = list(dict.fromkeys(labels[keyword] + _cleaned(found)))
         notations[keyword] = notations.get(keyword) or notation.strip()
         check_keywords(labels, "The vocabulary")
     return Vocabulary(list(labels), list(labels.values()), list(notations.values()), sorted(deprecated))
@@ -92,7 +95,7 @@ def _check_contexts(file: File, data: str) -> None:
 
 
 def _graph(file: File, syntax: str) -> Any:
-    from rdflib import Graph
+    from rdflib import Dataset, Graph
 
     with open_bytes(file, LARGEST_FILE) as content:
         data = content.read() if syntax == "xml" else read_text(file).replace("\r", "\n")  # XML names its own encoding
@@ -100,7 +103,10 @@ def _graph(file: File, syntax: str) -> Any:
         if syntax == "json-ld":
             _check_contexts(file, str(data))
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # rdflib's, of its own classes
-            return Graph().parse(data=data, format=syntax, publicID=_BASE)
+            if syntax != "json-ld":
+                return Graph().parse(data=data, format=syntax, publicID=_BASE)
+            (named := Dataset()).parse(data=data, format=syntax, publicID=_BASE)  # which may have several graphs
+            return sum(named.graphs(), Graph())
     except InputError:
         raise
     except Exception as error:  # each of rdflib's parsers has errors of its own
@@ -144,12 +150,17 @@ def _from_skos(file: File, syntax: str) -> Vocabulary:
         replaced[name(old)].add(name(new))
     flags = graph.subject_objects(OWL.deprecated)
     deprecated = {name(concept) for concept, flag in flags if str(flag) in ("true", "1")} | replaced.keys()
-    kinds = (RDF.type, SKOS.Concept), (SKOS.prefLabel,), (xl.prefLabel,), (RDFS.label,)
-    concepts = next(filter(None, (set(graph.subjects(*kind)) for kind in kinds)), set())
+    labelled = {*graph.subjects(SKOS.prefLabel), *graph.subjects(xl.prefLabel)}
+    kinds = graph.transitive_subjects(RDFS.subClassOf, SKOS.Concept)
+    concepts = {one for kind in kinds for one in graph.subjects(RDF.type, kind)} or labelled
+    concepts = (concepts | (labelled - set(graph.subjects(RDF.type)))) or set(graph.subjects(RDFS.label))
     found = _collect((row(one) for one in sorted(concepts, key=str) if name(one) not in deprecated), deprecated)
     if found.keywords and not any(found.labels):
         log.warning("%s has no skos:prefLabel, SKOS-XL label or rdfs:label, so its keywords have no labels.", file)
-    return replace(found, successors=_successors(replaced, found.numbers))
+    found.successors = _successors(replaced, found.numbers)
+    for old in sorted((one for one in labelled if name(one) in found.successors), key=str):  # whose labels go with it
+        found.labels[found.numbers[found.successors[name(old)]]] += _cleaned(row(old)[1])
+    return found
 
 
 def read_vocabulary(source: Any, encoding: str | None = None) -> Vocabulary:

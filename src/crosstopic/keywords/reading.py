@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from crosstopic.limits import check_languages
 from crosstopic.models.views import Sparse
 from crosstopic.parameters import count_matrix, is_matrix
 from crosstopic.progress import listed
-from crosstopic.text.languages import UNDETERMINED, folded, is_tag, language_key
+from crosstopic.text.languages import UNDETERMINED, given_tag, language_key
 from crosstopic.text.passages import AUTHORS
 
 type Row = tuple[tuple[str, object], Any, list[tuple[int, str, str]], list[str]]  # place, id, parts and keywords
@@ -42,19 +41,22 @@ def record_columns(given: Mapping[str, str], preferred: Mapping[str, str], *, la
     return Columns(roles, *({role: names[role] for role in roles if role in names} for names in (given, preferred)))
 
 
-@lru_cache(1024)
-def _language(name: str) -> str:
-    return folded(name if is_tag(name) else language_key(name))
+def _overruled(columns: Sequence[Column], cells: Sequence[Any], declared: str) -> bool:
+    """Whether DSpace has stamped the record's texts, and none with the language that the record declares."""
+    if not (columns and columns[0].language and columns[0].stamped) or (own := language_key(declared)) == UNDETERMINED:
+        return False
+    return all(language_key(column.language) != own for column, cell in zip(columns, cells, strict=True) if cell)
 
 
 def _parts(columns: Sequence[Column], cells: Sequence[Any], declared: str) -> list[tuple[int, str, str]]:
     """Bare text is split: its first line or sentence stands for a title, and the rest is an abstract."""
     texts: dict[tuple[str, str], str] = {}
+    overruled = _overruled(columns, cells, declared)
     for column, cell in zip(columns, cells, strict=True):
         if column.role == "authors":
             source, text = ("authors", AUTHORS), "\n".join(cell_items(cell))
         else:
-            source = column.role, _language(column.language or declared)
+            source = column.role, given_tag(declared if overruled else column.language or declared)
             text = "\n".join(map(str, cell)) if isinstance(cell, list) else str(cell)
         if text := text.strip():
             texts[source] = f"{texts[source]}\n{text}" if source in texts else text
@@ -133,13 +135,20 @@ def _rows(table: Table, *, labelled: bool) -> Iterator[Row]:
     by_role, spaced = table.roles.columns, table.roles.name("keywords") == "subject_uris"
     sources = [*table.roles.texts, *by_role.get("authors", ())]
 
+    ranks = [column.rank for column in by_role.get("keywords", ())]
+    for column in (one for one in table.roles.texts if dict in map(type, table.cells[one.name].tolist())):
+        raise InputError(f"{table.source}: `{column.name}` holds objects, and not texts. Give each field a column.")
+
     def cells(columns: Sequence[Column]) -> Iterable[tuple[Any, ...]]:
         return zip(*(table.cells[one.name].tolist() for one in columns), strict=True) if columns else repeat(())
 
     others = (cells(by_role.get(role, ())) for role in ("id", "language", "keywords"))
     for line, texts, ids, languages, lists in zip(table.cells.index, cells(sources), *others, strict=False):
         language = one if isinstance(one := next(filter(None, languages), ""), str) else ";".join(cell_items(one))
-        keywords = [name for cell in lists for name in cell_keywords(cell, spaced)]
+        best = next((rank for rank, cell in zip(ranks, lists, strict=True) if cell), 0)
+        keywords = [
+            one for rank, cell in zip(ranks, lists, strict=True) if rank == best for one in cell_keywords(cell, spaced)
+        ]
         yield (table.source, line), next(filter(None, ids), ""), _parts(sources, texts, language), keywords
 
 

@@ -112,7 +112,7 @@ class Records:
         for record, name in enumerate(zip(self.ids, self.languages, strict=True)):
             if first.setdefault(name, record) != record:
                 both = " and ".join("{}, row {}".format(*self.places[at]) for at in (first[name], record))
-                raise InputError(f"The id {name[0]!r} is used twice: {both}. Give each record its own id.")
+                raise InputError(f"The id {name[0]!r} is used twice: {both}. Give each its own, or see --id-column.")
 
     def in_fields(self, fields: set[int]) -> Records:
         """Where a model has only titles or only abstracts, both go to the one that it has."""

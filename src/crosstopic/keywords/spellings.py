@@ -13,6 +13,9 @@ type Keywords = Sequence[Sequence[str]]  # of each record
 
 
 def _pieces(name: str) -> list[str]:
+    """A heading with dates, as "Washington, George, 1732-1799", is one piece, and so is "1,2,3-triazole"."""
+    if re.search(r", *\d{3,4}\??-(\d{3,4})?\.?$|\d,\d+-[^\W\d]", name):
+        return [name]
     return list(filter(None, map(keyword_name, re.split("[,，、]", name))))
 
 
@@ -26,13 +29,13 @@ def _commas_separate(lists: Sequence[Sequence[str]], known: set[str]) -> bool:
 def resolved(keywords: Keywords, vocabulary: Vocabulary) -> list[list[str]]:
     """The vocabulary's keywords for the names, and other names as they are.
 
-    Commas split a name whose pieces are all keywords or URIs. In a column that has no other separator, they split all
-    names if they evidently do most.
+    Commas split a name whose pieces are all keywords or URIs. In a column that has hardly any other separator, they
+    split all names if they evidently do most.
     """
     resolve, names = cache(vocabulary.resolve), set(chain.from_iterable(keywords))
     cut = {name: some for name in names if len(some := _pieces(name)) > 1 and resolve(name) not in vocabulary.numbers}
     known = {piece for piece in chain(*cut.values()) if resolve(piece) in vocabulary.numbers or is_uri(piece)}
-    if any(len(some) > 1 for some in keywords) or not _commas_separate(list(cut.values()), known):
+    if 10 * sum(len(some) > 1 for some in keywords) > len(cut) or not _commas_separate(list(cut.values()), known):
         cut = {name: some for name, some in cut.items() if known.issuperset(some)}
     meant = {name: list(map(resolve, cut.get(name, [name]))) for name in names}
     return [list(dict.fromkeys(chain.from_iterable(map(meant.__getitem__, some)))) for some in keywords]

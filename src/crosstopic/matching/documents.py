@@ -234,6 +234,6 @@ def gather(batches: Iterable[Documents], known: Sequence[str] = ()) -> Documents
         first = table[(table["language"] == second["language"]) & (table["id"] == second["id"])].iloc[0]
         raise InputError(
             f"{place(first)} and {place(second)} both have the id {second['id']!r} in {second['language']}. "
-            "Give each document of a language its own id."
+            "Give each document of a language its own id, or choose another column with --id-column."
         )
     return documents

@@ -13,8 +13,9 @@ UNDETERMINED = "und"  # BCP 47's tag, for texts and labels that come with no lan
 _TAG = re.compile(r"([a-z]{2,3})(-[a-z]{4})?(-([a-z]{2}|\d{3}))?")
 # What catalogues and social media write for no language, for several, or for a text of links and hashtags alone.
 _NONE = {"", UNDETERMINED, "mul", "mis", "zxx", "unknown", "undetermined", "undefined", "other", "n/a", "null", "-"}
-_NONE |= {"qam", "qct", "qht", "qme", "qst"}
-_SEVERAL = re.compile(r"\s*(?:[;,/+]|\|+)\s*")
+_NONE |= {"nan", "none", "?", "unspecified", "(other)", "qam", "qct", "qht", "qme", "qst"}
+_SEVERAL = re.compile(r"\s*(?:[;,/+]|\|+)\s*|(?<=\b[a-z]{3}) (?=[a-z]{3}\b)")
+_WRAPPING = re.compile(r"""[\[\]'"]|https?://\S*/|(?i:\.utf-?8)|[ .]+$""")  # of a list, an authority's URI, or a locale
 
 
 def folded(name: str) -> str:
@@ -68,15 +69,22 @@ def language_key(name: str) -> str:
     """What all names of one language share. A name that gives none, or gives several, is `und`."""
     if folded(name) in _NONE:
         return UNDETERMINED
-    if language := language_of(name.strip(" .")):
+    if language := language_of(bare := _WRAPPING.sub("", name)):
         return language
-    listed = {language_of(part) or "" for part in _SEVERAL.split(name.strip())}
+    listed = {language_of(part) or "" for part in _SEVERAL.split(bare.strip())}
     return folded(name) if "" in listed else listed.pop() if len(listed) == 1 else UNDETERMINED
 
 
 def is_tag(name: str) -> bool:
-    """Whether a name is a BCP 47 tag with a two-letter language, like `pt-BR`, and not one like `new` or `my_shop1`."""
-    return bool((tag := _TAG.fullmatch(folded(name))) and len(tag[1]) == 2 and _parsed(name))
+    """Whether a name is a tag with a current two-letter language, like `pt-BR`, and not `iw`, `ger` or `my_shop1`."""
+    tag = _TAG.fullmatch(folded(name))
+    return bool(tag and len(tag[1]) == 2 and primary_language(name) == primary_language(language_of(name) or ""))
+
+
+@lru_cache(1024)
+def given_tag(name: str) -> str:
+    """In lower case, the name if it is a tag, and otherwise its key."""
+    return folded(name if is_tag(name) else language_key(name))
 
 
 def primary_language(language: str) -> str:
