@@ -13,6 +13,7 @@ import pytest
 import xarray
 
 from crosstopic import ClusterMatcher, load
+from crosstopic.cli import compiled
 from crosstopic.io.writing import RESULT
 from crosstopic.matching.outputs import write_folder
 
@@ -257,3 +258,12 @@ def test_a_cache_that_is_cut_short_or_cannot_be_written_is_no_trouble(tmp_path):
     assert messages(tmp_path) == b""
     assert entry.stat().st_size > 20
     assert messages(entry / "below a file") == b""
+
+
+def test_the_cache_keeps_its_latest_entries_within_its_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiled, "LARGEST", 25)
+    for age in range(4):
+        (tmp_path / f"{age}-cache").write_bytes(bytes(10))
+        os.utime(tmp_path / f"{age}-cache", (100 - age, 100 - age))
+    compiled.prune(tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["0-cache", "1-cache"]

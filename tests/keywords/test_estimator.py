@@ -64,7 +64,7 @@ def test_suggest_streams_its_files(command, model_file, held_out, tmp_path, monk
     for name in "abc":
         held_out.drop(columns="id").to_csv(tmp_path / f"{name}.csv")
     whole = command("suggest", model_file, *sorted(tmp_path.iterdir()), "--limit", 1)[1]
-    monkeypatch.setattr("crosstopic.keywords.records.BATCH", 10)
+    monkeypatch.setattr("crosstopic.keywords.reading.BATCH", 10)
     assert len(list(record_batches(sorted(tmp_path.iterdir()), Reader(record_columns({}, {}, labelled=False))))) == 3
     streamed = command("suggest", model_file, *sorted(tmp_path.iterdir()), "--limit", 1)[1]
     pd.testing.assert_frame_equal(*(pd.read_csv(io.StringIO(text)) for text in (whole, streamed)), atol=1e-4)

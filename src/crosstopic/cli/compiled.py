@@ -1,5 +1,6 @@
 """The cache of compiled code, which is the command line's own affair: the user never hears of it."""
 
+import atexit
 import os
 import re
 import warnings
@@ -9,15 +10,27 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-LARGEST = 1 << 29  # bytes. JAX removes the entries that were used longest ago
+LARGEST = 1 << 28  # bytes
 _TROUBLE = re.compile(r"Error (reading|writing) persistent compilation cache entry for '([\w<>.-]*)")
+
+
+def prune(folder: Path) -> None:
+    """Remove what was used longest ago, down to `LARGEST`. JAX's own limit would read the folder at every entry."""
+    with suppress(OSError):
+        entries = [(entry.stat(), entry) for entry in folder.glob("*-cache")]
+        size = 0
+        for about, entry in sorted(entries, key=lambda one: -max(one[0].st_atime, one[0].st_mtime)):
+            if (size := size + about.st_size) > LARGEST:
+                entry.unlink()
 
 
 def use_cache() -> None:
     """Keep compiled code if it can be written. An entry that JAX cannot read is removed, and so made anew."""
-    folder = Path(os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("crosstopic") / "compiled")))
+    own = user_cache_path("crosstopic") / "compiled"
+    folder = Path(os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(own)))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(LARGEST))
+    if folder == own:
+        atexit.register(prune, folder)
     show = warnings.showwarning
 
     def mend(message: Warning | str, *where: Any) -> None:
