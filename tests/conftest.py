@@ -66,9 +66,9 @@ def matcher(documents):
     return crosstopic.ClusterMatcher(n_sweeps=40).fit(documents.drop(columns="category"))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def optimised():
-    """For modules that run more than they compile."""
+    """For tests that run more than they compile."""
     import jax
 
     jax.config.update("jax_disable_most_optimizations", False)

@@ -75,7 +75,7 @@ def main() -> None:
     arguments.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
     options, rows = parse(arguments, needs_data=False), list[dict[str, Any]]()
     for size in [1000] if options.quick else options.sizes:
-        timings = partial(_timings, options, size, one_core_too=size == max(options.sizes))
+        timings = partial(_timings, options, size, one_core_too=size == max(options.sizes) and not options.quick)
         rows += stage(options.stages, f"matching-scale-{size}", timings)
     write_table(rows, options.output, "matching-scale")
 

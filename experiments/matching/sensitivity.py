@@ -16,14 +16,14 @@ SWEPT_TASK = "news-en-ha"
 _ALWAYS = [PAPER, "one cluster"]
 _BORROWING = ["Shared-LDA", "Random"]  # which take Algorithm 1's number of clusters
 _COMPARED = [*_ALWAYS, *_BORROWING]
-# For each setting its name, its values, the values of a quick run, and the methods that it bears on.
-SWEEPS: dict[str, tuple[str, tuple[float, ...], tuple[float, ...], list[str]]] = {
-    "n_categories": ("categories, in 400 documents", (2, 3, 4, 5, 6), (4, 5), [*_COMPARED, "blind", "default"]),
-    "per_category": ("documents of a category", (10, 25, 50, 100), (9, 10), [*_COMPARED, "blind", "default"]),
-    "vocabulary": ("words", (500, 1000, 2000, 3000, 5000), (195, 200), _COMPARED),
-    "n_topics": ("topics K", (5, 10, 20, 30, 50), (5, 10), _ALWAYS),
-    "gamma": ("concentration γ", (0.01, 0.1, 1, 10, 100), (0.5, 1), _ALWAYS),
-    "n_sweeps": ("sweeps, which the paper does not vary", (50, 150, 500, 2000), (10, 20), _ALWAYS),
+# For each setting its name, its values, the value of a quick run, and the methods that it bears on.
+SWEEPS: dict[str, tuple[str, tuple[float, ...], float, list[str]]] = {
+    "n_categories": ("categories, in 400 documents", (2, 3, 4, 5, 6), 5, [*_COMPARED, "blind", "default"]),
+    "per_category": ("documents of a category", (10, 25, 50, 100), 10, [*_COMPARED, "blind", "default"]),
+    "vocabulary": ("words", (500, 1000, 2000, 3000, 5000), 200, _COMPARED),
+    "n_topics": ("topics K", (5, 10, 20, 30, 50), 10, _ALWAYS),
+    "gamma": ("concentration γ", (0.01, 0.1, 1, 10, 100), 0.5, _ALWAYS),
+    "n_sweeps": ("sweeps, which the paper does not vary", (50, 150, 500, 2000), 20, _ALWAYS),
 }
 _MEASURES = {"f": "F", "seconds": "CPU seconds", "clusters": "clusters"}
 
@@ -36,7 +36,7 @@ def _means(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 def _figure_3(options: Namespace) -> None:
     tasks = available(options, PAPER_TASKS)
-    fixed = [results(options, ["fixed"], tasks, n_clusters=n) for n in ((3, 4) if options.quick else FIXED)]
+    fixed = [results(options, ["fixed"], tasks, n_clusters=n) for n in ([3] if options.quick else FIXED)]
     rows = pd.concat([*fixed, results(options, [PAPER, "one cluster"], tasks)])
     write_table(table := _means(rows, ["task", "method", "n_clusters"]), options.output, "matching-figure-3")
     figure = Figure(figsize=(4.2 * len(tasks), 3))
@@ -53,8 +53,8 @@ def _figure_3(options: Namespace) -> None:
 
 def _figure_4(options: Namespace) -> None:
     tasks, rows = available(options, [SWEPT_TASK]), []
-    for name, (_, values, few, methods) in SWEEPS.items():
-        for value in few if options.quick else values:
+    for name, (_, values, small, methods) in SWEEPS.items():
+        for value in [small] if options.quick else values:
             changes: dict[str, Any] = {name: value}
             rows.append(results(options, methods, tasks, **changes).assign(setting=name, value=value))
     table = _means(pd.concat(rows), ["task", "setting", "value", "method"])

@@ -104,6 +104,7 @@ def test_a_files_name_stands_for_its_language_or_for_the_users_own_domain(saved)
     english, german = "language == 'en'", "language == 'de'"
     assert set(saved(English=english, export=german).languages) == {"en", "de"}
     assert set(saved(new=english).languages) == {"en"}
+    assert set(saved(en=english, shop=english).languages) == {"en", "shop"}
     shops = saved(shop_a=english, shop_b=english)
     assert (set(shops.languages), shops.spoken) == ({"shop_a", "shop_b"}, {"shop_a": "en", "shop_b": "en"})
 

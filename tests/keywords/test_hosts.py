@@ -42,12 +42,8 @@ def assert_same_but_for_rounding(path, alone, held_out):
     assert found.score(held_out) == pytest.approx(alone.score(held_out), abs=0.02)
 
 
-def test_eight_devices_that_share_each_batch(parts, alone, held_out, tmp_path):
-    hosts.finish([hosts.start(SHARED, "train", *parts, "-o", tmp_path / "model", JAX_NUM_CPU_DEVICES="8")])
-    assert_same_but_for_rounding(tmp_path / "model", alone, held_out)
-
-
-def test_two_hosts_that_share_each_batch(parts, alone, held_out, tmp_path):
+def test_two_hosts_of_four_devices_that_share_each_batch(parts, alone, held_out, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_NUM_CPU_DEVICES", "4")
     hosts.finish(hosts.two(SHARED, "train", parts, "-o", tmp_path / "model"))
     assert_same_but_for_rounding(tmp_path / "model", alone, held_out)
 

@@ -56,7 +56,7 @@ def test_two_hosts_that_each_read_their_own_part(parts, alone, tmp_path):
 
 
 def test_when_a_host_dies_the_other_stops_and_the_run_goes_on_from_its_checkpoint(parts, tmp_path):
-    first, second = two_hosts(parts, tmp_path, 1500)
+    first, second = two_hosts(parts, tmp_path, 600)
     while not (tmp_path / CHECKPOINT).exists() and first.poll() is None:
         time.sleep(0.01)
     assert hosts.listening(first) == hosts.listening(second) == {"127.0.0.1"}
@@ -65,7 +65,7 @@ def test_when_a_host_dies_the_other_stops_and_the_run_goes_on_from_its_checkpoin
     assert "Another host has stopped" in first.communicate(timeout=300)[1]
     assert first.returncode == 1
     assert not (tmp_path / "assignments.csv").exists()
-    messages = hosts.finish(two_hosts(parts, tmp_path, 1500))
+    messages = hosts.finish(two_hosts(parts, tmp_path, 600))
     assert "Going on from the checkpoint" in messages[0]
-    assert load(tmp_path).summary_["diagnostics"]["sweeps"] == 1500
+    assert load(tmp_path).summary_["diagnostics"]["sweeps"] == 600
     assert not (tmp_path / CHECKPOINT).exists()

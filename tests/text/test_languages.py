@@ -1,8 +1,10 @@
 """Names of languages, and which one a text is in."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from crosstopic.text import identification
 from crosstopic.text.identification import find_languages, identify, identify_named, probabilities
 from crosstopic.text.languages import closest, language_key, spell_languages
 
@@ -71,3 +73,15 @@ def test_a_text_in_none_of_the_languages_asked_for():
     text = "Das ist nicht der Hund, den wir seit gestern suchen."
     assert probabilities(text, ["en", "fi", "sv"])[-1] > 0.9
     assert probabilities(text, ["en", "de"])[1] > 0.9
+
+
+@pytest.mark.parametrize("language", ["ha", "so"])
+def test_a_language_that_the_identifier_lacks_is_not_divided_among_its_neighbours(data, language, monkeypatch):
+    news = (
+        pd.read_parquet(data / "matching/news.parquet").groupby("language")["text"].agg(lambda some: list(some[:200]))
+    )
+    known = np.array(identification._languages()) != language
+    whole = identification.likelihoods
+    monkeypatch.setattr(identification, "likelihoods", lambda texts: whole(texts) * known)
+    assert len(find_languages(news[language])) == 1
+    assert len(find_languages(news[language] + news["en"] + news["fr"])) == 3

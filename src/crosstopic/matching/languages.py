@@ -40,12 +40,14 @@ def with_languages(rows: pd.DataFrame, known: Mapping[str, float]) -> pd.DataFra
 def name_domains(table: pd.DataFrame) -> dict[str, str]:
     """Give documents the names of their files, where those are the user's own, as `shop-a` and `shop-b` are.
 
-    That takes two such names, each of files that are in one language. Returns those languages.
+    That takes two such names, or one without which there would be nothing to match. The files of each must be in one
+    language. Returns those languages.
     """
     named = table[table["identified"].astype(bool) & (table["name"] != "")]
     shares = {name: some["language"].value_counts(normalize=True) for name, some in named.groupby("name")}
     domains = {name: some for name, some in shares.items() if not identifiable(name)}
-    if len(set(map(folded, domains))) < 2 or any(some.iloc[0] < MOSTLY for some in domains.values()):
+    needed = len(domains) == 1 and table["language"].map(language_key).nunique() == 1 < table["name"].nunique()
+    if not (needed or len(set(map(folded, domains))) > 1) or any(some.iloc[0] < MOSTLY for some in domains.values()):
         return {}
     rows = named.index[named["name"].isin(list(domains))]
     table.loc[rows, "language"], table.loc[rows, "identified"] = table.loc[rows, "name"], False

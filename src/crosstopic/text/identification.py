@@ -21,6 +21,7 @@ _READ = 400  # characters of each text
 _SAMPLE = 400  # texts from which a collection's languages are chosen
 _UNEXPECTED = 1e-4  # the prior of a language that there is no reason to expect
 _SURE = 0.95
+_SAME_WORDS, _LEAST_EVIDENCE = 0.75, 20  # a share of the tokens that one language would have in common, and of how many
 MOSTLY = 0.9  # the share of its texts at which a file is in one language
 _LEAST_SHARE = 0.01  # of the texts, that must surely be in a language for a collection to have it
 
@@ -75,10 +76,31 @@ def _posterior(found: Floats, prior: Floats) -> Floats:
         return np.asarray(softmax(np.log(found + 1e-30) + np.log(prior), axis=1))
 
 
+def _distinct(texts: Sequence[str], languages: Ints) -> Counter[int]:
+    """The texts of each language, where one whose texts have a commoner one's words counts as that.
+
+    The identifier divides a language that it lacks among its neighbours. Texts are in a language if its texts have
+    nearly as many of their tokens as they would of another of their own, by the Good–Turing estimate.
+    """
+    sizes, kept = Counter(languages.tolist()), Counter[int]()
+    if len(sizes) < 2:
+        return sizes
+    counts = tokenise(map(_excerpt, texts), UNDETERMINED).counts() > 0
+    words = {language: counts[languages == language].sum(0) for language in sizes}
+
+    def overlap(language: int, other: int) -> float:
+        expected = 1 - np.sum(words[other] == 1) / max(words[other].sum(), 1)
+        return float(words[language] @ (words[other] > 0) / max(words[language].sum() * expected, _LEAST_EVIDENCE))
+
+    for language, size in sizes.most_common():
+        kept[next((other for other in kept if overlap(language, other) > _SAME_WORDS), language)] += size
+    return kept
+
+
 def find_languages(texts: Sequence[str], expected: Collection[str] = ()) -> Shares:
     """A collection's languages, commonest first, by EM on a sample. Rare ones are taken for errors, and left out."""
     sample = [texts[at] for at in np.unique(np.linspace(0, len(texts) - 1, min(len(texts), _SAMPLE)).astype(int))]
-    if not len(found := likelihoods(text for text in sample if any(map(str.isalpha, text[:4000])))):
+    if not len(found := likelihoods(sample := [text for text in sample if any(map(str.isalpha, text[:4000]))])):
         return {}
     start = _prior(dict.fromkeys(expected, 1.0), _UNEXPECTED if any(map(identifiable, expected)) else 1.0)
     prior = start / start.sum()
@@ -88,7 +110,10 @@ def find_languages(texts: Sequence[str], expected: Collection[str] = ()) -> Shar
     posterior = _posterior(found, prior)
     others = np.maximum(prior - posterior, start / start.sum())
     sure = (_posterior(found, others) > _SURE).sum(0) >= max(_LEAST_SHARE * len(found), 1)
-    return {_languages()[at]: float(prior[at] / prior[sure].sum()) for at in np.argsort(-prior) if sure[at]}
+    if not sure.any():
+        return {}
+    sizes = _distinct(sample, _posterior(found, prior * sure).argmax(1))
+    return {_languages()[at]: size / len(sample) for at, size in sizes.most_common()}
 
 
 def identify(texts: Sequence[str], shares: Shares, *, others: bool = False) -> list[str]:

@@ -9,7 +9,6 @@ from crosstopic.inference.matching.state import init, lay_out, make_priors
 from crosstopic.inference.matching.stick_fits import run_nuts, run_svi, sharing
 from crosstopic.models.views import Views
 
-pytestmark = pytest.mark.usefixtures("optimised")
 FIRST = np.array([[4, 1, 0], [3, 0, 0], [0, 1, 4], [0, 0, 0], [0, 0, 0], [0, 0, 0]])
 SECOND = np.array([[0, 0], [0, 0], [0, 0], [4, 0], [3, 1], [0, 3]])
 VIEWS = Views.stack([FIRST, SECOND])
@@ -31,6 +30,7 @@ def gibbs_sharing(gamma, kappa, n_chains=4096):
     return together.mean(1), together.var(1) / n_chains
 
 
+@pytest.mark.usefixtures("optimised")
 def test_gibbs_and_nuts_agree_on_how_often_documents_share_a_cluster():
     """Within 5 standard errors, which are from independent chains: a false alarm once in about a thousand seeds."""
     values = {"alpha": 0.7, "beta": 0.8, "gamma": 1.0, "kappa": 3.0}
