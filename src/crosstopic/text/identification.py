@@ -19,6 +19,7 @@ type Shares = Mapping[str, float]  # of languages
 
 _READ = 400  # characters of each text
 _SAMPLE = 400  # texts from which a collection's languages are chosen
+_GLANCE = 50  # texts that settle it, if all are in the language of their file's name
 _UNEXPECTED = 1e-4  # the prior of a language that there is no reason to expect
 _SURE = 0.95
 _SAME_WORDS, _LEAST_EVIDENCE = 0.75, 20  # a share of the tokens that one language would have in common, and of how many
@@ -137,6 +138,8 @@ def _agrees(language: str, shares: Shares) -> bool:
 
 def identify_named(texts: Sequence[str], name: str) -> list[str] | None:
     """The languages of the texts in a file or folder, or None if they are in the one that its `name` gives."""
+    if identifiable(name) and set(identify(texts[:: len(texts) // _GLANCE + 1], {name: 1.0}, others=True)) == {name}:
+        return None
     shares = find_languages(texts, [name])
     return None if (language := language_of(name)) and _agrees(language, shares) else identify(texts, shares)
 

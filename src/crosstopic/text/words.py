@@ -33,13 +33,14 @@ _MARKUP = re.compile(
 )
 _NEVER_CLOSED = {"br", "hr", "li", "p"}
 # Marks that writers may leave out: Arabic's vowels and tatweel, Hebrew's points, and the stress on Cyrillic vowels.
-_OPTIONAL = re.compile("[\u0640\u064b-\u0652\u0670\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7]|(?<=[а-яА-Я])\u0301")
+_OPTIONAL = re.compile("[\u0640\u064b-\u0652\u0670\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0301](?<![^а-яА-Я]\u0301)")
 # Words that ICU would cut: a run of katakana, by a dictionary that lacks most loanwords, and names such as C++.
-_WHOLE = re.compile(r"[ァ-ヺ][ァ-ヺー]*|[cCfF](?<![a-zA-Z0-9+#][cCfF])(?:\+\+|#(?!\w))")
-_HOLE = "\ufffc"
+_WHOLE = re.compile(
+    r"([ァ-ヺcCfF](?:(?<=[ァ-ヺ])[ァ-ヺー]*|(?:\+\+|#(?!\w))(?<![a-zA-Z0-9][cCfF]#)(?<![a-zA-Z0-9].\+\+)))"
+)
 # NFKC as a whole would damage Thai, so only full-width, half-width and presentation forms are folded.
 _COMPATIBLE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\uff00-\uffef]+")
-_INVISIBLE = re.compile("[\u00ad\u200e\u200f\u202a-\u202e\u2060\ufeff\ufffc\ud800-\udfff]")
+_INVISIBLE = re.compile("[\u00ad\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]")
 _ELISION = re.compile(r"^(?:[cdjlmnst]|\w*qu|un|(?:d[ae]|a|ne|su)ll)'(?=[aeiouyhàâéèêëîïôöœùû])|'s$")
 _LONGEST = 64  # longer strings are hashes and encoded data
 
@@ -103,6 +104,8 @@ def cleaned(text: str) -> str:
 
 def _word(segment: str, turkic: bool) -> str:
     """The word that a segment spells, or "" for spaces and punctuation."""
+    if segment.isalpha() and len(segment) <= _LONGEST and not turkic:  # as nearly all are
+        return segment.replace("İ", "i").lower()
     if len(segment) > _LONGEST or not any(map(str.isalnum, segment)):
         return ""
     word = (segment.replace("I", "ı") if turkic else segment).replace("İ", "i").lower().replace("’", "'")
@@ -128,11 +131,8 @@ def _numbered(texts: Iterable[Iterable[str]], spell: Callable[[str], str]) -> To
 
 def _segments(text: str) -> Iterator[str]:
     """Words, spaces and punctuation, in order."""
-    text = _OPTIONAL.sub("", text)
-    if not (whole := _WHOLE.findall(text)):
-        return iter(WordBreaker(text, "und"))
-    waiting = iter(whole)
-    return (next(waiting) if one[0] == _HOLE else one for one in WordBreaker(_WHOLE.sub(_HOLE, text), "und"))
+    pieces = enumerate(_WHOLE.split(_OPTIONAL.sub("", text)))
+    return chain.from_iterable((piece,) if place % 2 else WordBreaker(piece, "und") for place, piece in pieces)
 
 
 def tokenise(
