@@ -145,3 +145,7 @@ def test_unread_text_in_any_script_and_among_placeholders(messages):
     hindi = [f"यह {number} हिन्दी भाषा में लिखा गया वाक्य है" for number in range(4)]
     documents({"language": ["hi"] * 10, "text": ["क"] * 10, "vivaran": hindi + ["n/a"] * 6})
     assert "`vivaran` is not read" in messages[0]
+
+
+def test_one_short_text_with_no_language_gets_one_of_the_others():
+    assert documents({"language": ["en", "de", ""], "text": ["a", "b", "Musik"]}).languages[2] == "de"

@@ -128,7 +128,7 @@ def test_a_workbook_loses_nothing_in_silence(tmp_path, messages):
     book.active.merge_cells("C2:C3")
     (more := book.create_sheet("More")).append(["Document ID", "Text", "Keywords"])
     more.append([4, "four", "c"])
-    book.create_sheet("Legend").append(["Collected in May"])
+    book.create_sheet("Legend").append(["Field", "Description"])
     book.save(tmp_path / "a.xlsx")
     expected = [("1", "one two", ["a"]), ("2", "three", ["a"]), ("3", "", ["b"]), ("4", "four", ["c"])]
     assert rows(tmp_path / "a.xlsx", labelled=True) == expected

@@ -101,19 +101,17 @@ def _unmerged(rows: Rows, merged: Iterable[tuple[int, int, int]]) -> Rows:
 
 
 def sheet_tables(file: File, content: IO[bytes], required: Required) -> dict[str, Rows]:
-    """The rows from the header on, of each sheet that has the required columns. Other sheets with cells are named."""
-    tables, others, firsts = {}, [], list[Any]()
+    """The rows from the header on, of the sheets that best have the required columns. Others with cells are named."""
+    tables, fits, firsts = {}, {}, list[Any]()
     for name, rows, merged in (_xlsx if file.format in (".xlsx", ".xlsm") else _others)(file, content):
-        head = list(islice(rows, HEADER_ROWS))
-        firsts += [cell for _, cells in head[:1] for cell in cells]
-        if (start := find_header([cells for _, cells in head], required)) is not None:
+        if head := list(islice(rows, HEADER_ROWS)):
+            firsts += head[0][1]
+            start = find_header([cells for _, cells in head], required)
             tables[name] = _unmerged(chain(head[start:], rows), merged)
-        elif head:
-            others.append(name)
-    if not tables:
+            fits[name] = -1 if start is None else required.fit(head[start][1])[0]
+    if (best := max(fits.values(), default=-1)) < 0:
         raise no_header(file, required, firsts)
-    if others:
-        log.warning(
-            "%s: %s not read, for lack of the columns: %s.", file, counted(len(others), "sheet"), listed(others)
-        )
-    return tables
+    if others := [name for name in tables if fits[name] < best]:
+        message = "%s: %s not read, for lack of the columns: %s. Save any that has documents as its own file."
+        log.warning(message, file, counted(len(others), "sheet"), listed(others))
+    return {name: rows for name, rows in tables.items() if name not in others}

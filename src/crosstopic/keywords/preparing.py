@@ -24,7 +24,7 @@ from crosstopic.limits import check_keywords
 from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.models.views import Bools, Views
 from crosstopic.progress import counted, listed, log
-from crosstopic.text.identification import find_languages, identify, tell_languages
+from crosstopic.text.identification import beside_declared, find_languages, identify, tell_languages
 from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.passages import AUTHORS, tokenise_by_language
 
@@ -37,7 +37,8 @@ def gather(own: Records, given: Vocabulary) -> Records:
     if len(undeclared := records.undeclared()) and not records.width:
         declared = [name for name in pd.unique(records.parts["language"]) if name not in (AUTHORS, UNDETERMINED)]
         sample = hosts.with_texts(records.rows(undeclared[:: len(undeclared) // 1000 + 1])).undeclared_texts()
-        shares = find_languages(sample, expected := [*declared, *given.languages]) or dict.fromkeys(expected[:1], 1.0)
+        shares = beside_declared(find_languages(sample, expected := [*declared, *given.languages]), declared)
+        shares = shares or dict.fromkeys(expected[:1], 1.0)
         records = hosts.all_records(own.identified(partial(identify, shares=shares)))
         tell_languages(Counter(records.rows(undeclared).languages), "record")
     (records := records.spelled(())).check_ids()

@@ -8,7 +8,14 @@ import pandas as pd
 
 from crosstopic.io.documents import refuse
 from crosstopic.progress import counted, log
-from crosstopic.text.identification import MOSTLY, identifiable, identify, identify_named
+from crosstopic.text.identification import (
+    MOSTLY,
+    beside_declared,
+    find_languages,
+    identifiable,
+    identify,
+    identify_named,
+)
 from crosstopic.text.languages import UNDETERMINED, closest, folded, language_key, language_of
 
 
@@ -30,7 +37,11 @@ def with_languages(rows: pd.DataFrame, known: Mapping[str, float]) -> pd.DataFra
     languages, name, found = np.array([name.strip() for name in names], object)[codes], rows["name"].iloc[0], None
     if missing.any() and "text" in rows:
         texts = rows["text"][missing].tolist()
-        found = _for_model(texts, name, known) if known else identify_named(texts, name)
+        if known or missing.all():
+            found = _for_model(texts, name, known) if known else identify_named(texts, name)
+        else:
+            declared = list(dict.fromkeys(languages[~missing]))
+            found = identify(texts, beside_declared(find_languages(texts, declared), declared))
     elif not (name or known or missing.all()):
         refuse(rows, languages == "", "the language is empty. Fill it in.")
     languages[missing] = found or name or UNDETERMINED

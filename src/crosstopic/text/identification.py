@@ -126,6 +126,11 @@ def identify(texts: Sequence[str], shares: Shares, *, others: bool = False) -> l
     return [names.get(_languages()[at], _languages()[at]) for at in best.tolist()]
 
 
+def beside_declared(found: Shares, declared: Collection[str]) -> Shares:
+    """The languages found for the texts that name none, and those of the collection's other texts."""
+    return {name: 1 / len(declared) for name in declared if identifiable(name)} | dict(found)
+
+
 def _agrees(language: str, shares: Shares) -> bool:
     """Whether texts with these shares are in the language.
 
