@@ -62,8 +62,6 @@ class MatcherTuning:
 
     # Parts with no partner, and confidence.
     unsupported: float = 0.45  # of its language's usual correlation. A part with less has no partner
-    stray: float = -1.0  # such a part with a lower `gap` is only some strays
-    scarce: float = 2.5  # the `gap` at which the other languages have next to none of a group
     leading: int = 8  # dimensions that broad subjects take. A cluster of generic words lies outside them
 
     # Nearest documents and translations.

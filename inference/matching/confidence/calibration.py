@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from crosstopic.inference.matching.confidence.features import PartStatistics
-from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.models.views import Bools, Floats
 
 type Weights = dict[str, list[dict[str, float]]]  # for tied and for loose languages, each factor's
 
 BY_STRUCTURE = 0.89  # scales the confidence of a match by structure alone, which is never to be relied on unread
 MATCHED = 0.75  # the least confidence of a part that is called matched
+SCARCE = 2.5  # the `gap` from which a part is `alone`: the other languages have a twelfth of its share, or less
 
 
 def predicted(weights: Weights, features: Mapping[str, Any], tied: Any) -> Floats:
@@ -46,5 +46,5 @@ def judge(parts: PartStatistics, tied: Bools) -> tuple[Floats, NDArray[np.str_]]
     Only a language that is `tied` to others can be seen to have a group that they lack.
     """
     confidence = predicted(_weights(), parts.features(), tied[:, None]) * (parts.others > 0)
-    alone = (tied[:, None] & ((parts.others == 0) | (parts.gap > TUNING.scarce))) | (len(tied) == 1)
+    alone = (tied[:, None] & ((parts.others == 0) | (parts.gap > SCARCE))) | (len(tied) == 1)
     return confidence, np.where(confidence >= MATCHED, "matched", np.where(alone, "alone", "doubtful"))

@@ -96,7 +96,7 @@ def measure(corpus: "Corpus", embedding: "Embedding | None", clusters: Ints, n_c
 
 
 def unmatch(parts: PartStatistics, n_held: int) -> tuple[Ints, Bools]:
-    """Take unsupported parts out of their clusters: strays go elsewhere, and a larger part becomes a cluster.
+    """Make each unsupported part a cluster of its own, the relatively smallest first.
 
     Returns the old number of each new cluster, and language × new cluster: whether it may have documents there. The
     first `n_held` clusters are the user's, and stay whole.
@@ -106,7 +106,6 @@ def unmatch(parts: PartStatistics, n_held: int) -> tuple[Ints, Bools]:
     for language, cluster in sorted(np.argwhere(parts.unsupported), key=lambda part: gap[tuple(part)]):
         if cluster >= n_held and present[:, cluster].sum() > present[language, cluster]:
             allowed[cluster][language] = present[language, cluster] = False
-            if gap[language, cluster] > TUNING.stray:
-                sources.append(int(cluster))
-                allowed.append(np.arange(len(present)) == language)
+            sources.append(int(cluster))
+            allowed.append(np.arange(len(present)) == language)
     return np.array(sources), np.array(allowed).T
