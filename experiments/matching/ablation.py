@@ -44,7 +44,7 @@ CHANGES: dict[str, dict[str, Any]] = {
         "kappa": 50,
         "thinned": 32,
     },
-    "blind": {"least_spread": 0, "trait_weight": 0, "size_weight": 0, "heaps": 1, "confusion": 0},
+    "blind": {"least_spread": 0, "trait_weight": 0, "size_weight": 0, "confusion": 0},
     "encoder": {"encoder_components": 16, "encoder_whitening": 0, "encoder_weight": 1, "encoder_agreement": (-1, 0)},
     "levels": {"fine_walks": (0, 0), "fine_penalty": 0, "branching": 2, "least_growth": 1.01, "least_within": 0},
     "apart": {"unsupported": -1000, "leading": 48},

@@ -34,7 +34,6 @@ class MatcherTuning:
     trait_weight: float = 0.45  # of each trait of a cluster, beside 1 for each measure of two clusters' nearness
     size_weight: float = 1.2
     hint_weight: float = 5.0  # of shared words that were too few to be significant
-    heaps: float = 0.6  # the power of a text's length by which its vocabulary grows
     confusion: float = 4.0  # the concentration at which documents are confused with other clusters
 
     # Level 1's start.

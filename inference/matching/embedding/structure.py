@@ -51,7 +51,7 @@ def structure_of(counts: Sparse, points: Floats, members: Floats) -> Structure:
     repetition = np.log1p(counts.sum(1)) - np.log1p(variety)
     commonness = present @ np.log1p(present.sum(0)) / np.maximum(variety, 1)
     apartness = np.log(np.abs(np.diag(products) - 2 * products.mean(0) + products.mean()) + 1e-6)
-    richness = np.log1p((roots > 0).sum(1)) - TUNING.heaps * np.log1p(variety @ members)
+    richness = np.log1p((roots > 0).sum(1)) - np.log1p(variety @ members)
     traits = [repetition @ average, commonness @ average, apartness, richness]
     pairs, log_shares = np.outer(used, used) - np.diag(used), np.log((sizes + 1) / (sizes + 1).sum())
     measures = np.array([_standard(measure, pairs) for measure in nearness])
