@@ -32,7 +32,7 @@ def _named(name: str) -> langcodes.Language | None:
         return None
 
     found = find() if len(name.encode()) > 3 and not re.search(r"[\d/]", name) else None
-    again = (find(language) for language in ("en", found and found.language, "de", "es", "fr"))
+    again = map(find, ("en", found.language, "de", "es", "fr") if found else ())
     return found if found and any(one and one.language == found.language for one in again) else None
 
 
