@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -122,8 +123,9 @@ def identify(texts: Sequence[str], shares: Shares, *, others: bool = False) -> l
     if len(shares) < 2 and not others:
         return [next(iter(shares), UNDETERMINED)] * len(texts)
     names = {identifiable(name): name for name in reversed(list(shares))}
-    best = _posterior(likelihoods(texts), _prior(shares, _UNEXPECTED * others)).argmax(1)
-    return [names.get(_languages()[at], _languages()[at]) for at in best.tolist()]
+    prior, named = _prior(shares, _UNEXPECTED * others), [names.get(code, code) for code in _languages()]
+    chunks = (_posterior(likelihoods(some), prior).argmax(1) for some in batched(texts, 10_000, strict=False))
+    return [named[at] for best in chunks for at in best.tolist()]
 
 
 def beside_declared(found: Shares, declared: Collection[str]) -> Shares:
