@@ -14,7 +14,7 @@ from crosstopic.io import texts
 from crosstopic.io.annif import read_keyword_list
 from crosstopic.io.files import DamagedError, File, open_archive, read_text, split_name
 from crosstopic.io.formats import TABLE_FORMATS, is_columns
-from crosstopic.io.headers import Required, column_name, first_cells
+from crosstopic.io.headers import Required, column_name, quick_first_line
 from crosstopic.io.tables import batches
 from crosstopic.io.writing import RESULT
 from crosstopic.progress import counted, listed, log
@@ -67,8 +67,9 @@ def _one_record(file: File) -> dict[str, Any] | None:
     return value if isinstance(value, dict) and not is_columns(value) else None
 
 
-def _is_header(cells: list[str], required: Required) -> bool:
-    return not is_uri(cells[0]) and bool(required.fit(cells))
+def _begins_with_header(file: File, required: Required) -> bool:
+    cells = quick_first_line(file).split("\t")
+    return len(cells) > 1 and not is_uri(cells[0]) and bool(required.fit(cells))
 
 
 def sort_out(members: Members, required: Required) -> Contents:
@@ -78,7 +79,7 @@ def sort_out(members: Members, required: Required) -> Contents:
     for path, file in members.items():
         if (name := PurePosixPath(path).name) in RESULT and path.removesuffix(name) + RESULT[-1] in members:
             found.skipped.append(path)
-        elif file.format in (".txt", ".tsv") and len(cells := first_cells(file)) > 1 and _is_header(cells, required):
+        elif file.format in (".txt", ".tsv") and _begins_with_header(file, required):
             found.tables[path] = file
         elif file.format in texts.READERS:
             found.documents[path] = file

@@ -104,12 +104,12 @@ def has_header(file: File, required: Required) -> bool:
     return all(len(row) > 1 for row in below) and not any(map(_DATA.fullmatch, header))
 
 
-def first_cells(file: File) -> list[str]:
-    """Those of the first line, between tabs. It is quick, and enough to tell an export from a document."""
+def quick_first_line(file: File) -> str:
+    """Its ASCII characters, which need no detection of the encoding and tell an export from a document."""
     with open_bytes(file) as content:
-        return content.readline(1 << 14).replace(b"\0", b"").decode("ascii", "ignore").split("\t")
+        return content.readline(1 << 14).replace(b"\0", b"").decode("ascii", "ignore")
 
 
 def begins_with_names(file: File) -> bool:
     """Whether the first line is like `nr,story`, which no prose is."""
-    return bool(re.fullmatch(r"[\w.-]*([,;\t][\w.-]+)+\s*", "\t".join(first_cells(file))))
+    return bool(re.fullmatch(r"[\w.-]*([,;\t][\w.-]+)+\s*", quick_first_line(file)))

@@ -37,8 +37,10 @@ def with_languages(rows: pd.DataFrame, known: Mapping[str, float]) -> pd.DataFra
     languages, name, found = np.array([name.strip() for name in names], object)[codes], rows["name"].iloc[0], None
     if missing.any() and "text" in rows:
         texts = rows["text"][missing].tolist()
-        if known or missing.all():
-            found = _for_model(texts, name, known) if known else identify_named(texts, name)
+        if known:
+            found = _for_model(texts, name, known)
+        elif missing.all():
+            found = identify_named(texts, name)
         else:
             declared = list(dict.fromkeys(languages[~missing]))
             found = identify(texts, beside_declared(find_languages(texts, declared), declared))
