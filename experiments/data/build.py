@@ -15,18 +15,23 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from crosstopic.io.writing import staged
-from experiments.data import debian, keywords, matching, whole
+from experiments.data import computing, debian, finnish, keywords, matching, whole
 from experiments.data.sources import DownloadError, Sources
 
 UNREADABLE = (BadZipFile, EOFError, KeyError, LZMAError, OSError, ParseError, TarError, ValueError, zlib.error)
 TIB = f"TIB-SID, indexed by the subject librarians of TIB, from {keywords.TIB}. CC BY-SA 4.0."
 DEBIAN = "Debian 12's package descriptions, by its maintainers and translators. Under each package's free licence."
 WIKINEWS = f"MewsC-16 (Nishikawa and others, 2022), Wikinews text from {matching.WIKINEWS}, which is under MIT."
+FINNISH = f"indexed by Finnish librarians, from {finnish.CORPORA}"
+FINNA = f"Titles from Finna, {FINNISH}. CC0."
+ASKLIB = f"Questions and answers from Kysy kirjastonhoitajalta, {FINNISH}. No terms are named."
+MAKUPALAT = f"Descriptions of web sites from Makupalat, {FINNISH}. No terms are named."
+COMPUTING = f"from {computing.DATASETS}. For research only."
 
 
 class Table(NamedTuple):
     file: str
-    make: Callable[[Sources], pd.DataFrame]
+    make: Callable[[Sources], pd.DataFrame | str]  # rows, or the text of the file
     credit: str  # and terms
 
 
@@ -74,17 +79,46 @@ TABLES = {
             f"{TIB} English labels machine-translated by the Annif team, from {keywords.LABELS}.",
         ),
         Table("keywords/debian.parquet", debian.tagged, DEBIAN),
+        Table("keywords/finna-train.parquet", partial(finnish.finna, split="train"), FINNA),
+        Table("keywords/finna-dev.parquet", partial(finnish.finna, split="dev"), FINNA),
+        Table(
+            "keywords/yso-subjects.csv",
+            finnish.subjects,
+            "YSO, by the National Library of Finland, the Semantic Computing Research Group and the Finnish "
+            f"Terminology Centre TSK, from {finnish.CORPORA}. CC BY 4.0.",
+        ),
+        Table("keywords/asklib-train.parquet", partial(finnish.asklib, split="train"), ASKLIB),
+        Table("keywords/asklib-dev.parquet", partial(finnish.asklib, split="dev"), ASKLIB),
+        Table("keywords/classes-train.parquet", partial(finnish.classes, split="train"), MAKUPALAT),
+        Table("keywords/classes-dev.parquet", partial(finnish.classes, split="dev"), MAKUPALAT),
+        Table(
+            "keywords/ykl-classes.ttl",
+            finnish.classification,
+            f"YKL, the Finnish Public Libraries Classification System, from {finnish.CORPORA}. CC0.",
+        ),
+        Table(
+            "keywords/computing-abstracts.parquet",
+            computing.abstracts,
+            f"KDD, WWW and Inspec, with their authors' and indexers' keywords, {COMPUTING}",
+        ),
+        Table(
+            "keywords/computing-papers.parquet",
+            computing.papers,
+            f"SemEval-2010 and Nguyen 2007, with their authors' and readers' keywords, {COMPUTING}",
+        ),
     ]
 }
 
 
-def _write(rows: pd.DataFrame, path: Path) -> None:
+def _write(rows: pd.DataFrame | str, path: Path) -> None:
     with staged(path.parent) as scratch:
-        if path.suffix == ".csv":
+        if isinstance(rows, str):
+            (scratch / path.name).write_text(rows, "utf-8", newline="")
+        elif path.suffix == ".csv":
             rows.to_csv(scratch / path.name, index=False, lineterminator="\n")
         else:
             rows.to_parquet(scratch / path.name, index=False, compression="zstd")
-    print(f"  wrote {len(rows):,} rows to {path}", flush=True)
+    print(f"  wrote {len(rows):,} {'characters' if isinstance(rows, str) else 'rows'} to {path}", flush=True)
 
 
 def build(output: Path, names: Iterable[str]) -> list[str]:

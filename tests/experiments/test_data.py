@@ -12,7 +12,7 @@ from zipfile import ZipFile
 import pandas as pd
 import pytest
 
-from experiments.data import build, debian, keywords, matching, sample, sources, whole
+from experiments.data import build, computing, debian, finnish, keywords, matching, sample, sources, whole
 from experiments.matching.tasks import Task, ten_tasks
 
 ENGLISH = "This is a study of the bridges that were built on the river, and of what they mean for those who use them."
@@ -257,6 +257,136 @@ def test_subjects_are_those_of_the_training_records(library):
         {"uri": "gnd:1-1", "label_de": "Brücke", "label_en": "Bridge"},
         {"uri": "gnd:2-2", "label_de": "Fluss", "label_en": None},
     ]
+
+
+YSO, YKL = "http://www.yso.fi/onto/yso/p", "http://urn.fi/URN:NBN:fi:au:ykl:"
+RECORD = ["id", "language", "title", "abstract", "keywords"]
+
+
+@pytest.fixture
+def corpora(upstream):
+    labels = {"fi": {2: "joet", 1: "sillat", 3: "satamat"}, "sv": {1: "broar", 2: "floder"}, "en": {1: "bridges"}}
+    for language, names in labels.items():
+        lines = "".join(f"<{YSO}{number}>\t{name}\n" for number, name in names.items())
+        upstream.file(finnish.CORPORA, f"vocab/yso-ysoplaces-cicero-{language}.tsv", lines)
+    titles = {
+        2: "Joen  sillat \nVuosikertomus\nKoski\nKoski\n\n",
+        1: "Joen sillat\nVuosikertomus\nPuu\u2028silta\n",
+        3: "Vuosikertomus\nLaituri\n",
+        9: "Koski\nPoistettu aihe\n",
+    }
+    files = {f"subjects/yso-finna-fi/p{n}-fi.txt": f"{YSO}{n} aihe\naihe aihe\n{text}" for n, text in titles.items()}
+    files["subjects/yso-finna-en/p1-en.txt"] = f"{YSO}1 bridges\nbridges bridges\nOld bridges\n"
+    for number in [439556, 439540, 436801, 436798]:
+        files[f"fulltext/kirjastonhoitaja/all/{number}.txt"] = "Hei!\nMissä on silta?\nJoella.\n"
+        files[f"fulltext/kirjastonhoitaja/all/{number}.tsv"] = f"<{YSO}2>\tjoet\n<{YSO}1>\tsillat\n"
+    upstream.archive(finnish.CORPORA, files)
+    return upstream
+
+
+def test_yso_has_every_subject_with_the_labels_that_there_are(corpora):
+    assert corpora.rows("yso-subjects") == [
+        {"uri": f"{YSO}2", "label_fi": "joet", "label_sv": "floder", "label_en": None},
+        {"uri": f"{YSO}1", "label_fi": "sillat", "label_sv": "broar", "label_en": "bridges"},
+        {"uri": f"{YSO}3", "label_fi": "satamat", "label_sv": None, "label_en": None},
+    ]
+
+
+def test_a_finna_title_has_its_current_subjects_and_is_in_one_split(corpora, monkeypatch):
+    monkeypatch.setattr(finnish, "DEV_TITLES", 1)
+    monkeypatch.setattr(finnish, "MOST_SUBJECTS", 2)
+    dev, train = corpora.rows("finna-dev"), corpora.rows("finna-train")
+    assert list(dev[0]) == RECORD
+    assert [[row["id"] for row in rows] for rows in (dev, train)] == [["f0"], ["f1", "f2", "f3"]]
+    assert sorted((row["title"], row["keywords"]) for row in dev + train) == [
+        ("Joen sillat", [f"{YSO}1", f"{YSO}2"]),
+        ("Koski", [f"{YSO}2"]),
+        ("Laituri", [f"{YSO}3"]),
+        ("Puu silta", [f"{YSO}1"]),
+    ]
+
+
+def test_questions_are_split_as_in_their_source_and_its_test_set_is_left_out(corpora):
+    (row,) = corpora.rows("asklib-train")
+    assert list(row.values()) == ["436798", "fi", "Hei!", "Missä on silta?\nJoella.\n", [f"{YSO}2", f"{YSO}1"]]
+    assert [row["id"] for row in corpora.rows("asklib-dev")] == ["436801", "439540"]
+
+
+@pytest.mark.parametrize(("name", "split"), [("classes-train", "train"), ("classes-dev", "validate")])
+def test_web_sites_have_their_classes(upstream, name, split):
+    lines = f'"Sillat" Kuvia silloista.\t<{YKL}66.7> <{YKL}06>\nJoet Karttoja.\t<{YKL}42>\n'
+    upstream.file(finnish.CORPORA, f"fulltext/makupalat/makupalat-{split}.tsv", lines)
+    assert [list(row.values()) for row in upstream.rows(name)] == [
+        ["0", "fi", None, '"Sillat" Kuvia silloista.', [f"{YKL}66.7", f"{YKL}06"]],
+        ["1", "fi", None, "Joet Karttoja.", [f"{YKL}42"]],
+    ]
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_the_classification_is_copied_even_through_a_link(upstream, linked):
+    turtle = f'@prefix skos: <http://www.w3.org/2004/02/skos/core#> .\n<{YKL}5> skos:prefLabel "Lääketiede"@fi .\n'
+    upstream.file(finnish.CORPORA, "vocab/ykl-skos-2001-02-03.ttl", turtle)
+    upstream.file(finnish.CORPORA, "vocab/ykl-skos.ttl", "ykl-skos-2001-02-03.ttl" if linked else turtle)
+    assert build.build(upstream.output, ["ykl-classes"]) == []
+    assert (upstream.output / "keywords/ykl-classes.ttl").read_bytes() == turtle.encode()
+
+
+def dataset(upstream, name, documents):
+    packed = io.BytesIO()
+    with ZipFile(packed, "w") as archive:
+        for number, (text, keys) in documents.items():
+            archive.writestr(f"{name}/docsutf8/{number}.txt", text)
+            archive.writestr(f"{name}/keys/{number}.key", keys)
+            archive.writestr(f"__MACOSX/{name}/docsutf8/._{number}.txt", b"\0\5")
+    upstream.file(computing.DATASETS, f"datasets/{name}.zip", packed.getvalue())
+
+
+def test_computing_abstracts_are_distinct_and_more_than_a_title(upstream):
+    dataset(upstream, "kdd", {1: (f"{ENGLISH}\n", "bridges\nrivers\nbridges\n"), 2: ("A title alone", "titles")})
+    dataset(upstream, "www", {1: (ENGLISH, "copies"), 2: (f"Unindexed {ENGLISH}", "\n")})
+    dataset(upstream, "Inspec", {7: (f"Spans\r\n{ENGLISH}", "long \tspans\r\nCAD\r\n")})
+    rows = upstream.rows("computing-abstracts")
+    assert list(rows[0]) == RECORD
+    assert [list(row.values()) for row in rows] == [
+        ["kdd-1", "en", None, ENGLISH, ["bridges", "rivers"]],
+        ["Inspec-7", "en", None, f"Spans\r\n{ENGLISH}", ["long spans", "CAD"]],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("printed", "section"),
+    [
+        ("Keywords\ntrusses, load\ntesting", "1. INTRODUCTION"),
+        ("KEY WORDS\n\ntrusses", "1 Motivation"),
+        ("Index Terms-trusses, load testing", "I. INTRODUCTION"),
+        ("keywords: trusses", "INTRODUCTION"),
+        ("Categories and Subject Descriptors\n" + "J.2 [Engineering]\n" * 21 + "Keywords\ntrusses", "Abstract"),
+        ("General Terms\nDesign Keywords trusses", "Permission to make copies"),
+    ],
+)
+def test_computing_papers_lose_their_printed_keywords_and_nothing_else(upstream, printed, section):
+    body = f"{section}\nWe search by the\nkeywords of a page."
+    for name in computing.PAPERS:
+        dataset(upstream, name, {"C-1": (f"{name}\n{ENGLISH}\n{printed}\n{body}", "trusses")})
+    assert [(row["id"], row["abstract"], row["keywords"]) for row in upstream.rows("computing-papers")] == [
+        (f"{name}-C-1", f"{name}\n{ENGLISH}\n\n{body}", ["trusses"]) for name in computing.PAPERS
+    ]
+
+
+def test_a_printed_list_with_no_section_after_it_does_not_take_the_paper_with_it():
+    text = computing.PRINTED.sub("", f"Keywords: trusses\n{ENGLISH * 10}")
+    assert "trusses" not in text
+    assert text.endswith(ENGLISH * 6)
+
+
+def test_keyword_sources_that_hold_something_else_are_reported(upstream, capsys):
+    upstream.archive(finnish.CORPORA, {"README.md": "Moved."})
+    for path in ["vocab/yso-ysoplaces-cicero-fi.tsv", "vocab/ykl-skos.ttl", "fulltext/makupalat/makupalat-train.tsv"]:
+        upstream.file(finnish.CORPORA, path, "<html>Sign in to continue</html>")
+    dataset(upstream, "kdd", {})
+    names = ["finna-dev", "yso-subjects", "asklib-dev", "classes-train", "ykl-classes", "computing-abstracts"]
+    assert build.build(upstream.output, names) == names
+    assert capsys.readouterr().err.count("Could not read the source") == len(names)
 
 
 def contents(collection):
