@@ -29,6 +29,8 @@ LANES = [
         "keywords-inspection": "keywords.inspection",
         "keywords-languages": "keywords.languages",
         "keywords-ablation": "keywords.ablation",
+        "keywords-holdings": "keywords.holdings",
+        "keywords-blending": "keywords.blending",
     },
 ]
 # These go by the clock, so each has the machine to itself.

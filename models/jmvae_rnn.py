@@ -19,6 +19,7 @@ class Architecture(NamedTuple):
         n_rows: rows of the table of vectors, which has words, authors and keywords.
         view_sizes: the number of words that each view's topics cover.
         theta_only: the keyword decoder sees θ alone, as in the paper, and not the encoder's hidden layer too.
+        log_theta: it sees the logarithm of θ, in which the weak topics count too.
     """
 
     n_rows: int
@@ -29,6 +30,7 @@ class Architecture(NamedTuple):
     width: int = 256
     memory: int = 64
     alpha: float = 0.2
+    log_theta: bool = False
 
     def build(self, rngs: nnx.Rngs) -> "JMVAERNN":
         """The network. A subclass that builds another, with a part replaced, is trained by the same code."""
@@ -82,15 +84,18 @@ class JMVAERNN(nnx.Module):
         self.from_theta = nnx.Linear(n_topics, width, rngs=rngs)
         self.decoder = KeywordDecoder(width, architecture.memory, rngs)
 
-    def record_vectors(self, hidden: Array, theta: Array) -> Array:
-        """What the keyword decoder sees of each record."""
-        topics = self.from_theta(theta)
+    def record_vectors(self, hidden: Array, z: Array) -> Array:
+        """What the keyword decoder sees of each record, whose θ is the softmax of z.
+
+        It is given q's mean, in training too. A draw is mostly the prior's noise wherever a topic is weak.
+        """
+        topics = self.from_theta(z - z.mean(-1, keepdims=True) if self.architecture.log_theta else jax.nn.softmax(z))
         return unit(topics if self.architecture.theta_only else hidden + 0.1 * topics)
 
     def encode(self, sums: Array, parts: Parts, n_records: int) -> tuple[Array, Gaussian]:
         """Each record's vector and q(z), with no noise. θ is the softmax of q's mean."""
         hidden, posterior = self.encoder(sums, parts, n_records, training=False)
-        return self.record_vectors(hidden, jax.nn.softmax(posterior.mean)), posterior
+        return self.record_vectors(hidden, posterior.mean), posterior
 
     def losses(
         self,
@@ -112,7 +117,7 @@ class JMVAERNN(nnx.Module):
         theta, divergences = self.proportions(hidden, posterior, key, axis)
         keywords, shares, inclusion = (gathered(array, axis) for array in (unit(sums[n_parts:]), *targets[:2]))
         targets = targets._replace(log_shares=shares, log_inclusion=inclusion)
-        first, later = self.keyword_losses(self.record_vectors(hidden, theta), keywords, targets)
+        first, later = self.keyword_losses(self.record_vectors(hidden, posterior.mean), keywords, targets)
         present = jnp.zeros(n_records).at[parts.records].max(parts.records >= 0)
         return Losses(first, later, self.word_loss(theta, beta, tokens, key), jnp.sum(present * divergences))
 

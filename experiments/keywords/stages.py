@@ -1,10 +1,12 @@
 """What the keyword scripts share."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
+from crosstopic import KeywordRecommender, load
 from experiments.keywords.methods import METHODS, Method
 from experiments.keywords.tasks import Task, score, small, tib
 from experiments.stages import base_parser
@@ -31,6 +33,15 @@ def main_model(options: Namespace) -> Path:
         print("Training", flush=True)
         METHODS["crosstopic"].train(main_task(options), folder)
     return folder
+
+
+def kept_model(path: Path, make: Callable[..., KeywordRecommender], *arguments: Any) -> KeywordRecommender:
+    """The model that was saved there, or else a new one."""
+    if not path.exists():
+        print(f"Making {path.name}", flush=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        make(*arguments).save(path)
+    return cast(KeywordRecommender, load(path))
 
 
 def train_and_score(method: Method, task: Task) -> list[dict[str, Any]]:

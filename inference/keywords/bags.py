@@ -1,17 +1,21 @@
 """Records as bags of words: the one form in which the network and the evidence see them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from crosstopic.inference.sparse import compact, group_matrix, indicator, spans
-from crosstopic.models.views import Ints, Sparse
+from crosstopic.models.views import Floats, Ints, Sparse
 
 FIELDS = ("title", "abstract", "authors")
 TITLE, ABSTRACT, NAMES = range(3)
 IN_TITLE, IN_TEXT, IN_NAMES = (1, 0, 0), (1, 1, 0), (0, 0, 1)  # weights of the fields, for `Bags.merged`
+LABEL_MATRICES = ("found", "borrowed", "earliness")
+MATRICES, BY_PART = ("words", *LABEL_MATRICES, "grams"), ("fields", "languages", "sources")
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Bags:
         earliness: parts × keywords, the sum of 1 / (1 + its place in the text) over such phrases.
         grams: parts × hashed character n-grams.
         languages: an index into the model's languages, or -1 for any other and for authors.
+        vectors: parts × dimensions, from a pretrained encoder, if the model has one.
+        given: records × keywords, those that a cataloguer has accepted, if any has.
     """
 
     words: Sparse
@@ -37,6 +43,17 @@ class Bags:
     languages: Ints
     sources: Ints
     n_records: int
+    vectors: Floats | None = None
+    given: Sparse | None = None
+
+    @classmethod
+    def joined(cls, some: Sequence["Bags"]) -> "Bags":
+        """One after another, without vectors or given keywords."""
+        firsts = np.cumsum([0, *(one.n_records for one in some)])
+        arrays = {name: sparse.vstack([getattr(one, name) for one in some], format="csr") for name in MATRICES}
+        arrays |= {name: np.concatenate([getattr(one, name) for one in some]) for name in BY_PART}
+        records = np.concatenate([one.records + first for one, first in zip(some, firsts, strict=False)])
+        return cls(**arrays, records=records, n_records=int(firsts[-1]))
 
     @cached_property
     def starts(self) -> Ints:
@@ -53,15 +70,17 @@ class Bags:
 
     def parts(self, kept: Ints) -> "Bags":
         """The same records with only some parts."""
-        arrays = ("words", "found", "borrowed", "earliness", "grams", "records", "fields", "languages", "sources")
-        return replace(self, **{name: getattr(self, name)[kept] for name in arrays})
+        arrays = (*MATRICES, "records", *BY_PART)
+        vectors = None if self.vectors is None else self.vectors[kept]
+        return replace(self, vectors=vectors, **{name: getattr(self, name)[kept] for name in arrays})
 
     def rows(self, records: Ints) -> "Bags":
         """Some of the records, numbered from 0."""
         if np.array_equal(records, np.arange(self.n_records)):
             return self
         kept, owners = spans(self.starts, records)
-        return replace(self.parts(kept), records=owners, n_records=len(records))
+        given = None if self.given is None else self.given[records]
+        return replace(self.parts(kept), records=owners, n_records=len(records), given=given)
 
     def spoken(self, n_languages: int) -> Sparse:
         """Records × languages: 1 where the record has a part in that one of the model's languages."""

@@ -13,7 +13,7 @@ class RecommenderTuning:
     own_weight: float = 0.35  # of a keyword's own vector, beside 1 for its labels' words
     most_inputs: int = 96  # words of one source that the encoder reads
     field_weights: tuple[float, float, float] = (1.0, 1.3, 0.35)  # of title, abstract and authors among neighbours
-    # The lists that candidates come from, and their weights in reciprocal rank fusion (Cormack and others, 2009).
+    # The lists that candidates come from, and their weights in reciprocal rank fusion.
     list_weights: tuple[tuple[str, float], ...] = (
         ("network.first", 3.0),
         ("neighbours.text", 1.0),
@@ -23,6 +23,8 @@ class RecommenderTuning:
         ("profiles.title_votes", 0.6),
         ("labels.found", 1.5),
         ("labels.covered", 0.6),
+        ("profiles.given", 1.0),
+        ("encoder.nearest", 1.0),
     )
     list_length: int = 48
     candidates: int = 64
@@ -47,6 +49,16 @@ class RecommenderTuning:
     reranker_rate: float = 0.003
     hidden_sources: float = 0.5  # the share of their sources that records lack when they are shown a second time
     foreign_words: float = 0.15  # the share of their words that they keep when shown as if in an unknown language
+
+    # Texts longer than the training records, in multiples of the median record's characters.
+    long_text: float = 6.0  # a text beyond this is read by passages
+    passage: float = 2.0
+
+    # Records that `learn` took in.
+    vote_power: float = 3.0  # of such a record's cosine with a new one, in the weight of its vote
+    new_keyword_votes: float = 10.0  # the factor on its vote for a keyword that training lacked
+    ridge: float = 3.0  # the precision of the prior on the correction's weights, for features of variance 1
+    hidden_units: int = 32  # of the correction
 
 
 TUNING = RecommenderTuning()

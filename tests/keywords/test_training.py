@@ -31,7 +31,8 @@ def test_five_odd_records_from_a_generator(messages: list[str]) -> None:
     recommender = KeywordRecommender(vocabulary=labels, n_topics=1).fit(record for record in records)
     assert messages == [
         "The vocabulary lacks 1 of the keywords, which are kept without a label: craters",
-        "Left out 2 records with no text or no keyword.",
+        "Only the topics learn from 1 record with no keywords.",
+        "Left out 1 record with no text or no keyword.",
     ]
     assert np.isfinite(recommender.history_["validation"]).all()
     new = [{"title_en": "The moon"}, {"authors": "Berta Bäcker"}, {"title_en": "Volcanoes"}]

@@ -87,7 +87,7 @@ class Batcher:
         self.examples, self.counts, self.size, self.frequent_first = examples, counts, size, frequent_first
         self.n_devices, self.share = n_devices, -(-size // n_devices)
         self.log_shares = log_shares(counts)
-        self.seen = np.flatnonzero(counts)
+        self.seen, self.indexed = np.flatnonzero(counts), np.flatnonzero(np.diff(examples.keywords.indptr))
         self.capacity = capacity or {}
         self._sizes: dict[str, list[int]] = defaultdict(list)
         if not capacity:
@@ -95,9 +95,9 @@ class Batcher:
 
     def _fix_capacity(self) -> None:
         """The sizes of a few batches, and their spread, fix shapes that nearly all will fit."""
-        rng, n_records = np.random.default_rng(0), self.examples.keywords.shape[0]
+        rng, records = np.random.default_rng(0), self.indexed
         for _ in range(16):
-            self(rng.choice(n_records, min(self.size, n_records), replace=False), rng, noisy=False)
+            self(rng.choice(records, min(self.size, len(records)), replace=False), rng, noisy=False)
         for name, sizes in self._sizes.items():
             size = int(np.mean(sizes) + 5 * np.std(sizes)) + 1
             step = round_up(size, 64) // (32 if size > 1024 else 2)
@@ -126,7 +126,7 @@ class Batcher:
         extra = max(TUNING.sampled - len(own), TUNING.sampled // 4)
         others = rng.choice(np.setdiff1d(self.seen, own, assume_unique=True), extra, replace=True)
         sample = np.union1d(own, others)
-        missed = np.exp(-n_records * self.counts[sample] / self.examples.keywords.shape[0] - extra / len(self.seen))
+        missed = np.exp(-n_records * self.counts[sample] / len(self.indexed) - extra / len(self.seen))
         return sample, 1 - missed
 
     def _targets(self, records: Ints, rng: np.random.Generator) -> tuple[Ints, Targets]:
@@ -134,7 +134,7 @@ class Batcher:
         owners, steps, lengths = entry_rows(known), entry_ranks(known), np.diff(known.indptr)
         order = -self.counts[known.indices] if self.frequent_first else rng.random(known.nnz)
         right = known.indices[np.lexsort((known.indices, order, owners))]
-        sample, inclusion = self._sample(right, len(records), rng)
+        sample, inclusion = self._sample(right, np.count_nonzero(lengths), rng)
         places = np.searchsorted(sample, right)
 
         cut = 1 + (rng.random(len(records)) * lengths).astype(int)  # keywords read before the later step

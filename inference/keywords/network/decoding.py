@@ -15,11 +15,17 @@ from crosstopic.models.keyword_decoder import IMPOSSIBLE, next_log_probabilities
 _PATH_STEPS = 12
 
 
-@partial(jax.jit, static_argnums=(0, 5))
+@partial(jax.jit, static_argnums=(0, 6))
 def path_probabilities(
-    architecture: Architecture, weights: Weights, records: Array, keywords: Array, shares: Array, n_paths: int
+    architecture: Architecture,
+    weights: Weights,
+    records: Array,
+    given: Array,
+    keywords: Array,
+    shares: Array,
+    n_paths: int,
 ) -> Array:
-    """Records × keywords: the probability that the RNN's sequence has the keyword.
+    """Records × keywords: the probability that the RNN's sequence has the keyword, after those `given`, or -1.
 
     Each path adds up the probabilities of its steps, and not only what it drew. Every record gets the same random
     numbers, so that its result does not depend on its batch.
@@ -38,8 +44,10 @@ def path_probabilities(
         chosen |= drawn[..., None] == jnp.arange(len(keywords))
         return (decoder.step(state, inputs[drawn]), chosen, alive * (1 - jnp.exp(log_end) * ~first), total), None
 
-    chosen = jnp.zeros((*shape, len(keywords)), bool)
-    start = decoder.start(*shape), chosen, jnp.ones(shape), jnp.zeros((len(records), len(keywords)))
+    present = (given >= 0) & (given < len(keywords))
+    state, chosen = decoder.read(inputs[given], present), (given[..., None] == jnp.arange(len(keywords))).any(1)
+    state, chosen = (jnp.repeat(array[:, None], n_paths, 1) for array in (state, chosen))
+    start = state, chosen, jnp.ones(shape), jnp.zeros((len(records), len(keywords)))
     return jnp.minimum(jax.lax.scan(step, start, jax.random.split(jax.random.key(0), _PATH_STEPS))[0][3], 1)
 
 

@@ -48,9 +48,10 @@ class TrainingSet:
     def inputs(self) -> Sparse:
         return table_inputs(self.bags.words, self.embedded, self.architecture.n_rows)
 
-    @property
+    @cached_property
     def batch_size(self) -> int:
-        return next((size for size in (512, 256, 128, 64) if self.bags.n_records >= 48 * size), 32)
+        shown = min(self.bags.n_records, 2 * np.count_nonzero(np.diff(self.keywords.indptr)))
+        return next((size for size in (512, 256, 128, 64) if shown >= 48 * size), 32)
 
     def counts(self, records: Ints) -> Floats:
         """How many of these records have each keyword that has a row in the table."""
@@ -59,14 +60,17 @@ class TrainingSet:
 
 
 class Epochs:
-    """Trains on the records `fitted`. All randomness follows from `seed` and the epoch's number, so runs can resume."""
+    """Trains on the records `fitted`, and in each epoch on up to as many again that have no keywords.
+
+    All randomness follows from `seed` and the epoch's number, so runs can resume.
+    """
 
     def __init__(
         self, corpus: TrainingSet, fitted: Ints, rates: steps.Rates, seed: int, capacity: dict[str, int] | None = None
     ) -> None:
         self.corpus, self.fitted, self.rates, self.seed = corpus, fitted, rates, seed
         self.architecture, self.counts = corpus.architecture, corpus.counts(fitted)
-        bags = corpus.bags
+        bags, self.unindexed = corpus.bags, np.flatnonzero(np.diff(corpus.keywords.indptr) == 0)
         descriptions = table_descriptions(corpus.labels, corpus.embedded, self.counts, self.architecture.n_rows)
         arrays = corpus.inputs, bags.starts, bags.sources, bags.languages, corpus.views, corpus.keywords, descriptions
         size, ordered = corpus.batch_size, self.architecture.theta_only
@@ -106,7 +110,8 @@ class Epochs:
         rng, size = np.random.default_rng([self.seed, epoch]), self.corpus.batch_size
         batches: list[Ints] = []
         while len(batches) < _LEAST_STEPS:
-            batches += np.array_split(rng.permutation(records), -(-len(records) // size))
+            shown = np.r_[records, rng.permutation(self.unindexed)[: len(records)]]
+            batches += np.array_split(rng.permutation(shown), -(-len(shown) // size))
         losses, key, state = list[Losses](), jax.random.key(self.seed), shard(state, WHOLE, self.axis)
         for done, rows in enumerate(batches, 1):
             batch = shard(self.batcher(rows, rng, noisy=True), LAYOUT, self.axis)

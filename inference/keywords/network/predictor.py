@@ -11,15 +11,15 @@ from jax import Array
 from scipy import sparse
 
 from crosstopic.inference.keywords.bags import TITLE, Bags
-from crosstopic.inference.keywords.network.batches import log_shares, padded_rows
+from crosstopic.inference.keywords.network.batches import STEPS, log_shares, padded_rows
 from crosstopic.inference.keywords.network.steps import Weights, assemble
 from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.keywords.tuning import TUNING
-from crosstopic.inference.sparse import compact, entry_rows, unit_rows
+from crosstopic.inference.sparse import compact, entry_ranks, entry_rows, unit_rows
 from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.jmvae import Parts, SparseRows, kl_divergence, unit
 from crosstopic.models.jmvae_rnn import Architecture
-from crosstopic.models.keyword_decoder import IMPOSSIBLE
+from crosstopic.models.keyword_decoder import IMPOSSIBLE, KeywordDecoder
 from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
 _PROPOSABLE = 12_288  # the commonest; a rarer keyword comes by its label or by a record that has it
@@ -27,12 +27,13 @@ CHUNK = 256  # records in one compiled call
 
 
 class Encoded(NamedTuple):
-    """Arrays with a row for each record, padded to `batch_size`."""
+    """Arrays with a row for each record, padded to `batch_size`. `given` has the last keywords accepted, or -1."""
 
     vectors: Array
     titles: Array
     theta: Array
     divergence: Array
+    given: Any = None
 
 
 def batch_size(n_records: int) -> int:
@@ -66,12 +67,22 @@ def _encode(
     return Encoded(vectors, titles, jax.nn.softmax(posterior.mean), kl_divergence(posterior, network.encoder.prior))
 
 
+def _after_given(decoder: KeywordDecoder, encoded: Encoded, keywords: Array) -> Array:
+    return decoder.read(decoder.inputs(keywords[encoded.given]), encoded.given >= 0)
+
+
 @partial(jax.jit, static_argnums=(0, 6))
 def _propose(
-    architecture: Architecture, weights: Weights, records: Array, keywords: Array, shares: Array, allowed: Array, n: int
+    architecture: Architecture,
+    weights: Weights,
+    encoded: Encoded,
+    keywords: Array,
+    shares: Array,
+    allowed: Array,
+    n: int,
 ) -> tuple[Array, Array]:
     decoder = assemble(architecture, weights).decoder
-    query, _ = decoder.query(records, decoder.start(len(records)))
+    query, _ = decoder.query(encoded.vectors, _after_given(decoder, encoded, keywords))
     logits = query @ keywords[: len(allowed)].T + decoder.bias(shares[: len(allowed)]) + IMPOSSIBLE * ~allowed
     best, chosen = jax.lax.top_k(logits, n)
     return best, chosen
@@ -95,10 +106,18 @@ def _relate(
     queries, ends = decoder.query(encoded.vectors[:, None], jnp.concatenate([start, after], 1))
     probes = jnp.concatenate([queries, anchors, encoded.titles[:, None], encoded.vectors[:, None]], 1)
     products = jnp.einsum("rcd,rpd->rcp", candidates, probes)
-    logits = products[..., : 1 + n_anchors] + (decoder.bias(shares[shortlist]) + IMPOSSIBLE * ~valid)[..., None]
+    biases = decoder.bias(shares[shortlist]) + IMPOSSIBLE * ~valid
+    logits = products[..., : 1 + n_anchors] + biases[..., None]
     logits += IMPOSSIBLE * jnp.eye(shortlist.shape[1], 1 + n_anchors, 1)
     log_next = jnp.maximum(jax.nn.log_softmax(logits, 1), -16)
     single = jnp.stack([log_next[..., 0], jnp.exp(log_next[..., 0]), *(products[..., at] for at in (0, -2, -1))], -1)
+    query, end = decoder.query(encoded.vectors, _after_given(decoder, encoded, keywords))
+    log_given = jax.nn.log_softmax(jnp.einsum("rcd,rd->rc", candidates, query) + biases)
+    log_given, present = jnp.maximum(log_given, -16), encoded.given[:, None] >= 0
+    closest = jnp.max(jnp.einsum("rcd,rgd->rcg", candidates, keywords[encoded.given]) * present, -1)
+    ending = jnp.broadcast_to(end[:, None], valid.shape)
+    given = jnp.stack([log_given, jnp.exp(log_given), log_given - log_next[..., 0], ending, closest], -1)
+    single = jnp.concatenate([single, given * present.any(-1, keepdims=True)], -1)
     going_on = jnp.exp(log_next[..., 1:]) * jax.nn.sigmoid(-ends[:, None, 1:])
     lift = jnp.clip(log_next[..., 1:] - log_next[..., :1], -4, 4)
     return single, jnp.stack([products[..., 1 + n_anchors : -2], jnp.sqrt(going_on), lift / 2], -1)
@@ -151,13 +170,17 @@ class Predictor:
         rows = padded_rows(inputs, n_parts, n_parts * TUNING.most_inputs)
         titles = pad(bags.fields == TITLE, n_parts)
         encoded: Encoded = _encode(self.architecture, self.weights, rows, parts, titles, size)
-        return encoded
+        given = np.full((size, STEPS), -1, np.int32)
+        if bags.given is not None:  # keywords are numbered most frequent first, and the rarest say most
+            places = STEPS + entry_ranks(bags.given) - np.diff(bags.given.indptr)[entry_rows(bags.given)]
+            given[entry_rows(bags.given)[places >= 0], places[places >= 0]] = bags.given.indices[places >= 0]
+        return encoded._replace(given=given)
 
     def propose(self, encoded: Encoded, allowed: Bools) -> tuple[Floats, Ints]:
-        """The logits and the numbers of each record's best first keywords."""
+        """The logits and the numbers of each record's best next keywords."""
         n = min(TUNING.list_length, len(self.counts))
         arrays = self.keywords, self.shares, allowed[: min(len(self.counts), _PROPOSABLE)]
-        best, chosen = _propose(self.architecture, self.weights, encoded.vectors, *arrays, n)
+        best, chosen = _propose(self.architecture, self.weights, encoded, *arrays, n)
         return np.asarray(best), np.asarray(chosen)
 
     def relate(self, encoded: Encoded, shortlist: Ints, valid: Bools, n_anchors: int) -> tuple[Floats, Floats]:

@@ -7,20 +7,19 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.inference.keywords.bags import IN_TEXT, IN_TITLE, Bags
+from crosstopic.inference.keywords.concepts import Concepts, nearest
 from crosstopic.inference.keywords.network.predictor import Encoded, Predictor
 from crosstopic.inference.keywords.reranking import features
 from crosstopic.inference.keywords.reranking.features import as_array, by_name, in_groups
 from crosstopic.inference.keywords.reranking.index import Index, Tallies
-from crosstopic.inference.keywords.reranking.label_bags import LabelBags, buckets
+from crosstopic.inference.keywords.shortlists import Scores, Shortlist, fuse
 from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.keywords.tuning import TUNING
-from crosstopic.inference.sparse import compact, entry_ranks, entry_rows, indicator, lookup, with_values
+from crosstopic.inference.sparse import compact, entry_rows, indicator, lookup, with_values
 from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.keyword_decoder import IMPOSSIBLE
 from crosstopic.models.reranker import Features
 from crosstopic.models.views import Bools, Floats, Ints, Sparse
-
-type Scores = dict[str, Sparse]  # records × keywords, by name
 
 
 class Candidates(NamedTuple):
@@ -29,12 +28,6 @@ class Candidates(NamedTuple):
     keywords: Ints
     features: Features
     neighbours: Sparse
-
-
-def _label_precision(found: Floats, right: Floats, prior: float) -> Floats:
-    """How often each keyword's label has been right when it was found, shrunk towards the keywords' mean."""
-    mean = (np.sum(right / np.maximum(found, 1), dtype=float) + prior) / (np.count_nonzero(found) + 1)
-    return np.asarray((right + 2 * mean) / (found + 2), np.float32)
 
 
 def _histories(tallies: Tallies, in_title: Floats, in_text: Floats) -> dict[str, Any]:
@@ -53,7 +46,7 @@ def _histories(tallies: Tallies, in_title: Floats, in_text: Floats) -> dict[str,
 
 
 class CandidateGenerator:
-    """Gathers candidates and their features from a network, the training records and the labels.
+    """Gathers candidates and their features from a network, the training records and the vocabulary.
 
     Args:
         allowed: the keywords that may be suggested.
@@ -61,25 +54,25 @@ class CandidateGenerator:
     """
 
     def __init__(
-        self, predictor: Predictor, index: Index, labels: LabelBags, allowed: Bools, groups: Collection[str]
+        self, predictor: Predictor, index: Index, concepts: Concepts, allowed: Bools, groups: Collection[str]
     ) -> None:
-        self.predictor, self.index, self.labels, self.allowed, self.groups = predictor, index, labels, allowed, groups
+        self.predictor, self.index, self.concepts = predictor, index, concepts
+        self.labels, self.allowed, self.groups = concepts.labels, allowed, groups
         self.width = min(TUNING.candidates, round_up(int(allowed.sum()), 16))
         tallies = Tallies(*pad(index.tallies, len(allowed)).T)  # keywords that were added later have no history
         self.counts, self.language_counts = tallies.records, np.asarray(index.by_language.sum(axis=1))
-        self.title_precision = _label_precision(tallies.in_title, tallies.right_in_title, 0.5)
-        self.text_precision = _label_precision(tallies.in_text, tallies.right_in_text, 0.25)
+        self.title_precision, self.text_precision = tallies.precisions()
         self.histories = _histories(tallies, self.title_precision, self.text_precision)
-        self.histories |= by_name(features.LABEL_TRAITS, labels.traits)
+        self.histories |= by_name(features.LABEL_TRAITS, self.labels.traits)
 
     def _proposed(self, encoded: Encoded, n: int) -> Sparse:
-        """The odds of the network's best first keywords, beside 1 for the best."""
+        """The odds of the network's best next keywords, beside 1 for the best."""
         logits, proposed = (array[:n] for array in self.predictor.propose(encoded, self.allowed))
         odds = np.where(logits > IMPOSSIBLE / 2, np.exp(np.maximum(logits - logits[:, :1], -60)), 0)
         starts = np.arange(n + 1) * odds.shape[1]
         return compact(sparse.csr_array((odds.ravel(), proposed.ravel(), starts), (n, len(self.allowed))))
 
-    def _label_scores(self, bags: Bags, title: Sparse, text: Sparse) -> Scores:
+    def _label_scores(self, bags: Bags, spelled: Bags) -> Scores:
         in_title, anywhere = (bags.merged(bags.labelled, fields) for fields in (IN_TITLE, IN_TEXT))
         found = with_values(in_title, self.title_precision[in_title.indices])
         found += with_values(anywhere, self.text_precision[anywhere.indices] * np.sqrt(anywhere.data))
@@ -90,25 +83,24 @@ class CandidateGenerator:
             "labels.borrowed": bags.merged(bags.borrowed),
             "labels.early_in_title": bags.merged(bags.earliness, IN_TITLE),
             "labels.early_in_abstract": bags.merged(bags.earliness, (0, 1, 0)),
-            "labels.covered": self.labels.best_covered(indicator(title) + 2 * top(text, 32), 64),
+            "labels.covered": self.labels.best_covered(spelled),
         }
 
-    def _fuse(self, scores: Scores, n_records: int) -> tuple[Ints, Bools, Scores]:
-        """The candidates, best first, which of them are not padding, and each list's reciprocal ranks."""
-        ranks, shape = {}, (n_records, len(self.allowed))
-        fused = sparse.csr_array(shape, dtype=np.float32)
-        for name, weight in TUNING.list_weights:
-            usable = self.allowed[scores[name].indices] * in_groups(name, self.groups)
-            listed = top(with_values(scores[name], scores[name].data * usable), TUNING.list_length)
-            ranks[f"{name}_rank"] = reciprocals = with_values(listed, 4 / (4 + entry_ranks(listed)))
-            reciprocals.resize(shape)
-            reciprocals.sort_indices()
-            fused += with_values(reciprocals, weight * reciprocals.data)
-        best = top(fused, self.width)
-        keywords, valid = np.zeros((n_records, self.width), np.int32), np.zeros((n_records, self.width), bool)
-        keywords[entry_rows(best), entry_ranks(best)] = best.indices
-        valid[entry_rows(best), entry_ranks(best)] = True
-        return keywords, valid, ranks | {"always.fused": fused}
+    def _given_scores(self, given: Sparse, neighbours: Sparse) -> Scores:
+        """How often a keyword goes with the given ones: in all records, and in the nearest that have one of them."""
+        given = given[:, : self.index.together.shape[0]]
+        shares = with_values(given, 1 / (self.counts[given.indices] + 2))
+        used = np.unique(given.indices)
+        rows = self.index.together[used]
+        most = with_values(shares, shares.data**4)[:, used] @ with_values(rows, rows.data**4)
+        together, theirs = given[:, used] @ rows, self.index.keywords[neighbours.indices]
+        agreeing = theirs.multiply(given[entry_rows(neighbours)]).sum(axis=1)
+        return {
+            "profiles.given": shares[:, used] @ rows,
+            "profiles.given_most": with_values(most, most.data**0.25),
+            "profiles.given_back": with_values(together, together.data / (self.counts[together.indices] + 2)),
+            "neighbours.given": with_values(neighbours, neighbours.data**2 * agreeing) @ self.index.keywords,
+        }
 
     def _pairs(self, keywords: Ints) -> dict[str, Floats]:
         """Records × candidates × anchors: how often the two keywords meet, and the words that their labels share."""
@@ -147,25 +139,40 @@ class CandidateGenerator:
 
     def __call__(self, bags: Bags, encoded: Encoded, spelled: Bags | None = None) -> Candidates:
         """The candidates of at most `CHUNK` records. Labels are looked for in `spelled`, if that is given."""
-        n, words = bags.n_records, (spelled or bags).words
-        title, text = bags.merged(words, IN_TITLE), bags.merged(words, IN_TEXT)
+        n, spelled, given = (
+            bags.n_records,
+            spelled or bags,
+            bags.given if bags.given is not None and bags.given.nnz else None,
+        )
         scores, neighbours = self.index.recall(bags)
-        scores |= self._label_scores(bags, title, text)
-        keywords, valid, ranks = self._fuse(scores | {"network.first": self._proposed(encoded, n)}, n)
+        scores |= self._label_scores(bags, spelled) | ({} if given is None else self._given_scores(given, neighbours))
+        lists = scores | {"network.first": self._proposed(encoded, n)}
+        if bags.vectors is not None:
+            lists["encoder.nearest"] = nearest(similarities := self.concepts.similarities(bags))
+        weights = {
+            name: weight for name, weight in TUNING.list_weights if name in lists and in_groups(name, self.groups)
+        }
+        fused, ranks = fuse(lists, weights, TUNING.list_length, self.allowed, given)
+        keywords, valid = shortlist = Shortlist.best(fused, self.width)
+        scores |= {f"{name}_rank": matrix for name, matrix in ranks.items()} | {"always.fused": fused}
+        if self.concepts.broader.nnz or self.concepts.related.nnz:
+            relatives = self.concepts.relatives(top(fused, 16))
+            scores |= {f"hierarchy.{name}": matrix for name, matrix in relatives.items()}
 
-        found = {name: values[keywords] for name, values in self.histories.items()}
-        for name, matrix in (scores | ranks).items():
-            matrix.sum_duplicates()
-            found[name] = np.sqrt(lookup(matrix, np.arange(n)[:, None], keywords))
+        found: dict[str, Any] = dict.fromkeys(features.CANDIDATE, np.zeros(keywords.shape, np.float32))
+        found |= {name: values[keywords] for name, values in self.histories.items()}
+        found |= {name: np.sqrt(shortlist.of(matrix)) for name, matrix in scores.items()}
+        if bags.vectors is not None:
+            found["encoder.similarity"] = np.take_along_axis(similarities, keywords, 1)
         found["labels.precision_if_in_title"] = self.title_precision[keywords] * found["labels.in_title"]
         found["labels.precision_if_found"] = self.text_precision[keywords] * (found["labels.found"] > 0)
-        bucketed = buckets(text, bags.merged(bags.grams, IN_TEXT)), buckets(title, bags.merged(bags.grams, IN_TITLE))
-        found |= by_name(features.COVERAGE, self.labels.coverage(*bucketed, keywords))
+        found |= by_name(features.COVERAGE, self.labels.coverage(spelled, keywords))
         single, pairs = self.predictor.relate(encoded, keywords, valid, TUNING.anchors)
-        found |= by_name(features.NETWORK, single) | by_name(features.NETWORK_PAIR, pairs)
+        found |= by_name([*features.NETWORK, *features.GIVEN], single) | by_name(features.NETWORK_PAIR, pairs)
         found |= self._pairs(keywords) | self._by_language(bags, keywords)
         for name, fields in zip(("title_words", "abstract_words", "authors"), np.eye(3), strict=True):
-            found[f"always.{name}"] = np.log1p(np.diff(bags.merged(words, fields).indptr))
+            found[f"always.{name}"] = np.log1p(np.diff(bags.merged(spelled.words, fields).indptr))
+        found["always.given"] = np.zeros(n) if given is None else np.log1p(np.diff(given.indptr))
 
         arrays = (as_array(names, found, self.groups) for names in (features.CANDIDATE, features.PAIR, features.RECORD))
         return Candidates(keywords, Features._make([*arrays, 2.5 * found["always.fused"] - 6, valid]), neighbours)

@@ -1,4 +1,4 @@
-"""What the reranker learns from: held-out records as they are, and again with something taken away."""
+"""What the reranker learns from: held-out records as they are, and again with something taken away or given."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -8,13 +8,14 @@ import numpy as np
 from crosstopic.inference.keywords.bags import NAMES, Bags, random_parts
 from crosstopic.inference.keywords.network.predictor import CHUNK
 from crosstopic.inference.keywords.reranking.candidates import CandidateGenerator
+from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.parallel import on_all_cores
-from crosstopic.inference.sparse import lookup, unit_rows, with_values
+from crosstopic.inference.sparse import entry_ranks, entry_rows, lookup, unit_rows, with_values
 from crosstopic.models.reranker import Features
 from crosstopic.models.views import Bools, Ints, Sparse
 
-_MOST_RESTRICTED, _MOST_FOREIGN = 3072, 1536
+MOST_CUT, _MOST_RESTRICTED, _MOST_FOREIGN, _MOST_GIVEN = 1024, 2560, 1536, 4096
 _GROUP = 16 * CHUNK  # records between reports of progress
 
 type Example = tuple[Features, Bools, Ints]  # some records' features, which candidates are right, and the records
@@ -29,10 +30,24 @@ def _foreign(bags: Bags, n_words: int, rng: np.random.Generator) -> Bags:
     return replace(bags, words=unit_rows(words), languages=np.full_like(bags.languages, -1))
 
 
+def _some_of(keywords: Sparse, rng: np.random.Generator) -> Sparse:
+    """A random part of each record's keywords, which is one of them more often than not, and may be all."""
+    order, lengths = top(with_values(keywords, 1 + rng.random(keywords.nnz)), 64), np.diff(keywords.indptr)
+    sizes = 1 + (rng.random(len(lengths)) ** 2 * lengths).astype(int)
+    some = with_values(order, entry_ranks(order) < sizes[entry_rows(order)])
+    some.eliminate_zeros()
+    return some.sorted_indices()
+
+
 def held_out_examples(
-    generator: CandidateGenerator, bags: Bags, keywords: Sparse, rng: np.random.Generator, report: Callable[..., None]
+    generator: CandidateGenerator,
+    bags: Bags,
+    cut: Bags,
+    keywords: Sparse,
+    rng: np.random.Generator,
+    report: Callable[..., None],
 ) -> Iterator[Example]:
-    """Chunks of examples, with their features in half precision."""
+    """Chunks of examples, with their features in half precision. `cut` has the beginnings of the first records."""
     everyone = np.arange(bags.n_records)
     some, few = rng.permutation(everyone)[:_MOST_RESTRICTED], rng.permutation(everyone)[:_MOST_FOREIGN]
     few = few[: -(-len(everyone) // 2)]
@@ -41,7 +56,16 @@ def held_out_examples(
     foreign = bags.rows(few)
     foreign = foreign.parts(random_parts(foreign.records, foreign.languages, 0.1, rng))
     n_words = bags.words.shape[1] - keywords.shape[1]
-    done, total = 0, len(everyone) + len(some) + len(few)
+    begun = rng.permutation(everyone)[:_MOST_GIVEN]
+    completed = replace(bags.rows(begun), given=_some_of(keywords[begun], rng))
+    versions = [
+        (bags, everyone),
+        (restricted, some),
+        (foreign, few),
+        (cut, everyone[: cut.n_records]),
+        (completed, begun),
+    ]
+    done, total = 0, sum(len(records) for _, records in versions)
 
     def gather(chunk: Bags, spelled: Bags, records: Ints) -> Example:
         candidates, features, _ = generator(chunk, generator.predictor.encode(chunk), spelled)
@@ -49,10 +73,10 @@ def held_out_examples(
         halves = {name: getattr(features, name).astype(np.float16) for name in ("candidates", "pairs")}
         return features._replace(**halves), right, records
 
-    for version, records, hidden in ((bags, everyone, False), (restricted, some, False), (foreign, few, True)):
+    for version, records in versions:
         for group in np.split(np.arange(len(records)), range(_GROUP, len(records), _GROUP)):
             chunks = np.split(group, range(CHUNK, len(group), CHUNK))
             spelled = list(map(version.rows, chunks))
-            shown = [_foreign(chunk, n_words, rng) for chunk in spelled] if hidden else spelled
+            shown = [_foreign(chunk, n_words, rng) for chunk in spelled] if version is foreign else spelled
             yield from on_all_cores(gather, shown, spelled, (records[rows] for rows in chunks))
             report(done := done + len(group), total)

@@ -1,7 +1,7 @@
 """What the reranker knows of a record's candidates, by name.
 
 A name begins with its kind of evidence, which is one of `GROUPS` or `always`. Saved rerankers have their weights in the
-order of these lists.
+order of these lists, so a new name goes at the end of its list.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 
 from crosstopic.models.views import Floats
 
-GROUPS = ("network", "rnn", "neighbours", "profiles", "labels")
+GROUPS = ("network", "rnn", "neighbours", "profiles", "labels", "hierarchy", "encoder")
 
 
 def _named(group: str, names: str) -> list[str]:
@@ -20,6 +20,8 @@ def _named(group: str, names: str) -> list[str]:
 
 # From `Predictor.relate`: the decoder's first step, and the cosines of the keyword with the title and with the record.
 NETWORK = _named("network", "log_probability probability logit title_cosine record_cosine")
+# Its step after reading the given keywords, that against the first step, and the keyword's highest cosine with them.
+GIVEN = [*_named("rnn", "given_log_probability given_probability given_lift given_end"), "network.given_cosine"]
 NETWORK_PAIR = ["network.cosine", "rnn.next", "rnn.lift"]
 # From `LabelBags.coverage`: the share of a label that is in the text, and in the title.
 COVERAGE = [f"{bag}_in_{at}" for bag in _named("labels", "stems pieces qualifier grams") for at in ("text", "title")]
@@ -43,9 +45,16 @@ CANDIDATE = [
     *LABEL_TRAITS,
     *_named("labels", "precision_if_in_title precision_if_found"),
     *_named("always", "records unused companions language_lift"),
+    # How it goes with the keywords that were given: by the RNN, in all records, and in the nearest ones.
+    *GIVEN,
+    *_named("profiles", "given given_most given_back given_rank"),
+    "neighbours.given",
+    # The fused scores of its relatives.
+    *_named("hierarchy", "broader narrower siblings related"),
+    *_named("encoder", "similarity nearest_rank"),
 ]
 PAIR = [*NETWORK_PAIR, *_named("profiles", "given_anchor given_candidate"), *_named("labels", "shared anchor_shared")]
-RECORD = _named("always", "title_words abstract_words authors familiarity foreign multilingual")
+RECORD = _named("always", "title_words abstract_words authors familiarity foreign multilingual given")
 
 
 def by_name(names: Sequence[str], values: Floats) -> dict[str, Floats]:

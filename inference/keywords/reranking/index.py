@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from crosstopic.inference.keywords.bags import IN_NAMES, IN_TEXT, IN_TITLE, Bags
-from crosstopic.inference.keywords.top_n import top, top_product
+from crosstopic.inference.keywords.top_n import top, top_product, trimmed
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, indicator, row_shares, scale_rows, unit_rows, with_values
 from crosstopic.models.views import Floats, Sparse
@@ -28,6 +28,12 @@ def _relative(similarities: Sparse, power: int) -> Sparse:
     return row_shares(with_values(similarities, (4 * similarities.data) ** power), 1e-20)
 
 
+def _shrunk(right: Floats, found: Floats, prior: float) -> Floats:
+    """Each keyword's share, shrunk towards the keywords' mean."""
+    mean = (np.sum(right / np.maximum(found, 1), dtype=float) + prior) / (np.count_nonzero(found) + 1)
+    return np.asarray((right + 2 * mean) / (found + 2), np.float32)
+
+
 class Tallies(NamedTuple):
     """Counts for each keyword."""
 
@@ -37,6 +43,10 @@ class Tallies(NamedTuple):
     right_in_title: Floats  # those of its own records
     in_text: Floats
     right_in_text: Floats
+
+    def precisions(self) -> tuple[Floats, Floats]:
+        """How often each keyword's label has been right when it was found: in a title, and anywhere."""
+        return _shrunk(self.right_in_title, self.in_title, 0.5), _shrunk(self.right_in_text, self.in_text, 0.25)
 
 
 class Index(NamedTuple):
@@ -76,7 +86,7 @@ class Index(NamedTuple):
             tallies += [found.sum(axis=0), found.multiply(keywords).sum(axis=0)]
         indexes = [
             compact(keywords),
-            *(top(compact(matrix.T), TUNING.postings) for matrix in (texts, titles, authors, unit_rows(centroids))),
+            *(trimmed(compact(matrix.T), TUNING.postings) for matrix in (texts, titles, authors, unit_rows(centroids))),
             _votes(titles, keywords),
             _votes(top(texts, 24), keywords),
             top_product(records, keywords, 100),

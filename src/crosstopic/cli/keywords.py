@@ -1,5 +1,6 @@
 """The commands that recommend keywords."""
 
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -25,13 +26,15 @@ def _load(path: Path) -> crosstopic.KeywordRecommender:
 
 
 def train(
-    inputs: Annotated[list[Path], typer.Argument(help="Records with keywords: tables, folders or zip files.")],
     output: Output,
+    inputs: Annotated[list[Path] | None, typer.Argument(help="Records: tables, folders or zip files.")] = None,
     vocabulary: Annotated[Path | None, typer.Option(help="The keywords' labels, as CSV, TSV or SKOS.")] = None,
     min_records: Annotated[int, typer.Option(min=0, help="Leave out keywords that are on fewer records.")] = 0,
     topics: Annotated[int | None, typer.Option(min=1, max=MOST_TOPICS, help="Default: by the records.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
     method: Annotated[Method, typer.Option(help="paper: the published network, with no evidence.")] = "auto",
+    language: Annotated[str | None, typer.Option(help="Of records and labels that name none.")] = None,
+    encoder: options.Encoder = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from an interrupted run's checkpoints.")] = False,
     learning_rate: Annotated[float, typer.Option(min=0, help="A factor on the network's step sizes.")] = 1.0,
     title_column: options.TitleColumn = None,
@@ -47,13 +50,13 @@ def train(
     n_hosts: hosts.Count = None,
     host_index: hosts.Index = None,
 ) -> None:
-    """Train the keyword recommender."""
+    """Train the keyword recommender, on records with keywords, on a vocabulary, or on both."""
     with joined(coordinator, n_hosts, host_index) as leads:
         from crosstopic.io.checkpoints import clear
         from crosstopic.io.writing import check_output
         from crosstopic.progress import log
 
-        check_output(output, [*inputs, *filter(None, [vocabulary, stop_words])])
+        check_output(output, [*(inputs or ()), *filter(None, [vocabulary, stop_words])])
         checkpoints = output.with_name(f"{output.name}.checkpoints")
         recommender = crosstopic.KeywordRecommender(
             vocabulary=vocabulary,
@@ -61,18 +64,48 @@ def train(
             min_records=min_records,
             method=method,
             learning_rate=learning_rate,
+            language=language,
+            encoder=encoder,
             stop_words=stop_words,
             random_state=seed,
             verbose=True,
         )
         columns = {"title": title_column, "abstract": abstract_column, "text": text_column, "authors": authors_column}
         columns |= {"keywords": keywords_column, "id": id_column, "language": language_column}
-        options.reading(recommender, encoding, **columns).fit(inputs, checkpoints=checkpoints, resume=resume)
+        options.reading(recommender, encoding, **columns).fit(inputs or None, checkpoints=checkpoints, resume=resume)
     if leads:
         recommender.save(output)
         clear(checkpoints)
         counts = len(recommender.model_.record_ids), len(recommender.keywords_), ", ".join(recommender.languages_)
         log.info("Wrote %s: %d records, %d keywords, languages %s.", output, *counts)
+
+
+def learn(
+    model: Model,
+    inputs: Annotated[list[Path], typer.Argument(help="New or corrected records with keywords.")],
+    output: Output,
+    title_column: options.TitleColumn = None,
+    abstract_column: options.AbstractColumn = None,
+    text_column: options.TextColumn = None,
+    authors_column: options.AuthorsColumn = None,
+    keywords_column: options.KeywordsColumn = None,
+    id_column: options.IdColumn = None,
+    language_column: options.LanguageColumn = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Take in more indexed records and corrections, without training again."""
+    from crosstopic.io.writing import check_output
+    from crosstopic.progress import log
+
+    check_output(output, inputs)
+    columns = {"title": title_column, "abstract": abstract_column, "text": text_column, "authors": authors_column}
+    columns |= {"keywords": keywords_column, "id": id_column, "language": language_column}
+    reading = options.reading(copy(recommender := _load(model)), encoding, **columns)
+    recommender.model_ = reading.set_params(verbose=True).learn(inputs).model_  # these files' columns are not saved
+    recommender.save(output)
+    log.info(
+        "Wrote %s: %d records, %d keywords.", output, len(recommender.model_.record_ids), len(recommender.keywords_)
+    )
 
 
 def suggest(
@@ -84,6 +117,7 @@ def suggest(
     language: Annotated[str | None, typer.Option(help="The labels' language. Default: the records'.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A keyword never to suggest. May be repeated.")] = None,
     exclude_file: Annotated[Path | None, typer.Option(help="Keywords never to suggest, one on each line.")] = None,
+    given: Annotated[list[str] | None, typer.Option(help="A keyword that is accepted. May be repeated.")] = None,
     best_set: Annotated[bool, typer.Option("--best-set", help="Only the most probable set of keywords.")] = False,
     reasons: Annotated[bool, typer.Option("--reasons", help="Add the label, words and records behind each.")] = False,
     title_column: options.TitleColumn = None,
@@ -107,7 +141,9 @@ def suggest(
     columns = {"title": title_column, "abstract": abstract_column, "text": text_column, "authors": authors_column}
     columns |= {"keywords": keywords_column, "id": id_column, "language": language_column}
     recommender = options.reading(_load(model), encoding, **columns)
-    suggest = partial(recommender.suggest, language=language, exclude=excluded, best_set=best_set, reasons=reasons)
+    suggest = partial(
+        recommender.suggest, language=language, exclude=excluded, given=given or (), best_set=best_set, reasons=reasons
+    )
     print_rows(
         (suggest(records, limit, threshold) for records in (recommender.read(inputs) if inputs else [text])), kind
     )
@@ -139,6 +175,19 @@ def show_evaluation(scores: dict[str, Any]) -> None:
     names |= {"ndcg@10": "nDCG@10", "perplexity": "perplexity", "coherence": "coherence"}
     table = as_table(scores)[list(names)].astype(object)
     print_table("Keywords", ["", *names.values()], table.where(table.notna(), "").itertuples())
+    names = {
+        "threshold": "threshold",
+        "suggestions": "suggestions",
+        "precision": "precision",
+        "precision_low": "at least",
+    }
+    names |= {"recall": "recall", "f1": "F1", "records_with_any": "records with any"}
+    rows = {"as given": scores["selected"]} | {f"for precision {row['wanted']:g}": row for row in scores["thresholds"]}
+    cells = (
+        [name, *(["not reached"] if row["threshold"] is None else map(row.get, names))] for name, row in rows.items()
+    )
+    print_table(f"Thresholds, with a limit of {scores['selected']['limit']}", ["", *names.values()], cells)
+    print_table("By Annif's definitions", ["score", "value"], scores["annif"].items())
 
 
-COMMANDS = (train, suggest, update)
+COMMANDS = (train, learn, suggest, update)

@@ -77,9 +77,7 @@ def match(
     dictionary: Annotated[Path | None, typer.Option(help="One column for each language.", metavar="FILE")] = None,
     label_column: Annotated[str | None, typer.Option(help="Labels that guide clusters.", metavar="NAME")] = None,
     embedding_column: Annotated[str | None, typer.Option(help="Vectors from an encoder.", metavar="NAME")] = None,
-    encoder: Annotated[
-        str | None, typer.Option(help="A sentence-transformers model that encodes the texts.", metavar="NAME|FOLDER")
-    ] = None,
+    encoder: options.Encoder = None,
     save_draws: Annotated[bool, typer.Option("--save-draws", help="Keep every draw of every cluster.")] = False,
     text_column: options.TextColumn = None,
     language_column: options.LanguageColumn = None,

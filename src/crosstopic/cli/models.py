@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,6 +19,10 @@ def evaluate(
     inputs: Annotated[list[Path], typer.Argument(help="Documents with labels, or records with keywords.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     label_column: Annotated[str | None, typer.Option(help="The known labels. Default: `label` or `category`.")] = None,
+    threshold: Annotated[float | None, typer.Option(min=0, max=1, help="Score the keywords this probable.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="And at most so many for a record. Default: 10.")] = None,
+    precision: Annotated[float | None, typer.Option(min=0, max=1, help="Find the threshold that gives this.")] = None,
+    by_keyword: Annotated[Path | None, typer.Option(help="Write each keyword's scores as CSV.", metavar="FILE")] = None,
     title_column: options.TitleColumn = None,
     abstract_column: options.AbstractColumn = None,
     text_column: options.TextColumn = None,
@@ -29,6 +33,11 @@ def evaluate(
     encoding: options.Encoding = None,
 ) -> None:
     """Score a model against known labels or keywords."""
+    import pandas as pd
+
+    from crosstopic.io.output import write_csv
+    from crosstopic.io.writing import check_output, staged
+
     columns = {"text": text_column, "id": id_column, "language": language_column}
     fields = {
         "title": title_column,
@@ -36,14 +45,21 @@ def evaluate(
         "authors": authors_column,
         "keywords": keywords_column,
     }
+    cuts = {"threshold": threshold, "limit": limit, "precision": precision, "by_keyword": by_keyword and True}
+    chosen: dict[str, Any] = {name: value for name, value in cuts.items() if value is not None}
+    if by_keyword:
+        check_output(by_keyword, [model, *inputs])
     if isinstance(loaded := crosstopic.load(model), crosstopic.ClusterMatcher):
-        for role in filter(fields.get, fields):
-            raise InputError(f"{model} matches clusters, and takes no --{role}-column. Leave that out.")
+        for option in (*(f"{role}_column" for role in filter(fields.get, fields)), *chosen):
+            raise InputError(f"{model} matches clusters, and takes no --{option.replace('_', '-')}. Leave that out.")
         scores = options.reading(loaded, encoding, **columns).evaluate(inputs, label_column=label_column)
     elif label_column:
         raise InputError(f"{model} suggests keywords, and takes no --label-column. Use --keywords-column.")
     else:
-        scores = options.reading(loaded, encoding, **columns, **fields).evaluate(inputs)
+        scores = options.reading(loaded, encoding, **columns, **fields).evaluate(inputs, **chosen)
+    if by_keyword:
+        with staged(by_keyword.parent) as scratch:
+            write_csv(pd.DataFrame(scores.pop("by_keyword")), scratch / by_keyword.name)
     if as_json:
         print(json.dumps(scores, indent=2, ensure_ascii=False))
     elif isinstance(loaded, crosstopic.ClusterMatcher):

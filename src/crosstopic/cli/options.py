@@ -19,6 +19,9 @@ IdColumn = Annotated[str | None, _column("ids")]
 LanguageColumn = Annotated[str | None, _column("languages")]
 Encoding = Annotated[str | None, typer.Option(help="Of text that is not Unicode. Default: detected.", metavar="NAME")]
 StopWords = Annotated[Path | None, typer.Option(help="More words to leave out.", metavar="FILE")]
+Encoder = Annotated[
+    str | None, typer.Option(help="A sentence-transformers model that encodes the texts.", metavar="NAME|FOLDER")
+]
 Format = Annotated[Literal["csv", "jsonl", "parquet"], typer.Option("--format", help="Of the output.")]
 
 

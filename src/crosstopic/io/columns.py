@@ -36,6 +36,7 @@ _NAMES = {
     "keywords": "subject_uris > keywords > subjects > keyword > author_keywords manual_tags > subject tags "
     "schlagwörter schlagworte mots_clés palabras_clave > index_keywords indexed_keywords automatic_tags keywords_plus "
     "> subject_lcsh > subject_mesh > subject_other",
+    "given": "given",
 }
 _RANKS = {
     name: (role, rank)
@@ -226,7 +227,9 @@ class Columns:
         notes = [(INFO, "Read " + ", ".join(f"`{one.name}` as the {one.role}" for one in guessed) + ".")] * bool(
             guessed
         )
-        no_text = {column.name for column in known if column.role in ("id", "authors", "keywords")} - {"subject"}
+        no_text = {column.name for column in known if column.role in ("id", "authors", "keywords", "given")} - {
+            "subject"
+        }
         used = {column.name for column in read} | no_text | set(chain(*self.others.values()))
         if unread := [f"`{name}`" for name in table if name not in used and _has_running_text(table[name])]:
             notes.append((WARNING, f"The text in {', '.join(unread)} is not read. Choose with {self._options}."))

@@ -16,7 +16,7 @@ from crosstopic.io.arrays import Parts
 from crosstopic.io.writing import check_output, staged
 from crosstopic.limits import most_unpacked
 
-FORMAT_VERSIONS = {"matcher": 3, "recommender": 2}  # what each kind of model is written in
+FORMAT_VERSIONS = {"matcher": 3, "recommender": 3}  # what each kind of model is written in
 _DETAILS = "details.json.zlib"
 
 

@@ -38,6 +38,7 @@ class Vocabulary:
     """Keywords with their labels. A keyword's first label in a language is the preferred one.
 
     `deprecated` keywords are retired, and `successors` has the one that replaces each, where there is just one.
+    `broader` and `related` have each keyword's relatives. A narrower concept is one that has it among its broader ones.
     """
 
     keywords: list[str] = field(default_factory=list)
@@ -45,6 +46,8 @@ class Vocabulary:
     notations: list[str] = field(default_factory=list)
     deprecated: list[str] = field(default_factory=list)
     successors: dict[str, str] = field(default_factory=dict)
+    broader: dict[str, list[str]] = field(default_factory=dict)
+    related: dict[str, list[str]] = field(default_factory=dict)
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -84,6 +87,10 @@ class Vocabulary:
     def matrix(self, keywords: Sequence[Sequence[str]]) -> Sparse:
         """Records × keywords, from each record's different keywords. Those that the vocabulary lacks are left out."""
         return compact(column_matrix(keywords, self.numbers).sorted_indices())
+
+    def relation(self, relatives: dict[str, list[str]]) -> Sparse:
+        """Keywords × keywords, from `broader` or `related`."""
+        return self.matrix([relatives.get(keyword, ()) for keyword in self.keywords])
 
     def with_keywords(self, keywords: Iterable[str]) -> Vocabulary:
         """These keywords in this order, with what is known of each, and then the vocabulary's others."""

@@ -6,6 +6,8 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -157,6 +159,12 @@ def _from_skos(file: File, syntax: str) -> Vocabulary:
     found = _collect((row(one) for one in sorted(concepts, key=str) if name(one) not in deprecated), deprecated)
     if found.keywords and not any(found.labels):
         log.warning("%s has no skos:prefLabel, SKOS-XL label or rdfs:label, so its keywords have no labels.", file)
+
+    def relatives(path: Any) -> dict[str, list[str]]:
+        pairs = sorted({(name(one), name(other)) for one, other in graph.subject_objects(path) if one != other})
+        return {one: [other for _, other in group] for one, group in groupby(pairs, itemgetter(0))}
+
+    found.broader, found.related = relatives(SKOS.broader | ~SKOS.narrower), relatives(SKOS.related | ~SKOS.related)
     found.successors = _successors(replaced, found.numbers)
     for old in sorted((one for one in labelled if name(one) in found.successors), key=str):  # whose labels go with it
         found.labels[found.numbers[found.successors[name(old)]]] += _cleaned(row(old)[1])

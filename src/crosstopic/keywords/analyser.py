@@ -1,16 +1,18 @@
 """From records' texts to the arrays that the network and the evidence use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crosstopic.inference.keywords.bags import Bags
-from crosstopic.inference.keywords.reranking.label_bags import LabelBags
+from crosstopic.inference.keywords.bags import ABSTRACT, NAMES, TITLE, Bags
+from crosstopic.inference.keywords.concepts import Concepts
+from crosstopic.inference.keywords.label_bags import LabelBags
 from crosstopic.inference.keywords.top_n import trimmed
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sharding import all_rows, all_values
@@ -18,6 +20,7 @@ from crosstopic.inference.sparse import compact, group_matrix, indicator, row_sh
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.lexicon import Lexicon, WordFrequencies
+from crosstopic.keywords.pretrained import Pretrained
 from crosstopic.models.views import Floats, Sparse
 from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.passages import AUTHORS, LanguageTexts, in_order, tokenise_by_language
@@ -25,6 +28,8 @@ from crosstopic.text.rules import WordRules
 from crosstopic.text.subwords import GRAM_BUCKETS, character_grams
 
 _MOST_WORDS = 1024  # of one part, by weight, so that a book costs no more than a long abstract
+
+NEW_WORDS = 1 << 18  # columns that the words of learned records are hashed into, where the lexicon lacks them
 
 
 class Source(NamedTuple):
@@ -47,6 +52,7 @@ class Analyser:
         sources: the fields and languages of the training records, commonest first.
         weights: each column's inverse document frequency; zero for stop words.
         own_words: whether training had the user's tokeniser, which a loaded model lacks until it is given again.
+        pretrained: the encoder, if the model has one.
     """
 
     lexicon: Lexicon
@@ -55,6 +61,7 @@ class Analyser:
     weights: Floats
     rules: WordRules
     own_words: bool
+    pretrained: Pretrained | None = None
 
     @property
     def n_keywords(self) -> int:
@@ -128,10 +135,29 @@ class Analyser:
         return Bags(self.weigh(counts), own, borrowed, earliness, grams, records, fields, spoken, numbers, int(n))
 
     def analyse(self, parts: pd.DataFrame, n_records: int) -> tuple[Bags, list[LanguageTexts]]:
+        """Where the model has only titles or only abstracts, both go to the one that it has."""
+        if len(known := {source.field for source in self.sources} & {TITLE, ABSTRACT}) == 1:
+            parts = parts.assign(field=np.where(parts["field"] == NAMES, NAMES, known.pop()))
         passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), self.rules)
         found = self.labels.find(passages)
         counts = self._counts(passages, found, self.n_keywords)
-        return self._bags(parts, n_records, counts, found, _grams(passages)), passages
+        bags = self._bags(parts, n_records, counts, found, _grams(passages))
+        return replace(bags, vectors=self.pretrained and self.pretrained.of(parts)), passages
+
+    def counted(self, bags: Bags, passages: list[LanguageTexts]) -> Bags:
+        """The bags with counts for their words, and with `NEW_WORDS` more columns. They have no n-grams or vectors."""
+
+        def hashed(passage: LanguageTexts) -> Sparse:
+            known = self.lexicon.columns
+            columns = [
+                -1 if stem in known else crc32(stem.encode(errors="replace")) % NEW_WORDS for stem in passage.stems
+            ]
+            return passage.counts @ group_matrix(np.array(columns, int), NEW_WORDS).T
+
+        known = self._counts(passages, [bags.found, bags.borrowed], self.n_keywords).multiply(indicator(bags.words))
+        new = trimmed(in_order(passages, list(map(hashed, passages)), NEW_WORDS), _MOST_WORDS)
+        words, grams = compact(sparse.hstack([known, new], format="csr")), compact(sparse.csr_array(bags.grams.shape))
+        return replace(bags, words=words, grams=grams, vectors=None)
 
     def descriptions(self) -> Sparse:
         """Keywords × columns: each keyword as a text made of its labels, in which its own label is found."""
@@ -141,7 +167,13 @@ class Analyser:
         return self.weigh(compact(sparse.hstack([group_matrix(labels.keywords, labels.n_keywords) @ words, own])))
 
     @cached_property
-    def label_bags(self) -> LabelBags:
+    def concepts(self) -> Concepts:
+        labels, vocabulary = self._label_bags(), self.vocabulary
+        rarity = labels.stems @ self.weights / np.maximum(np.diff(labels.stems.indptr), 1) / self.weights.max(initial=1)
+        relations = vocabulary.relation(vocabulary.broader), vocabulary.relation(vocabulary.related)
+        return Concepts(labels, rarity.astype(np.float32), *relations, self.pretrained and self.pretrained.keywords)
+
+    def _label_bags(self) -> LabelBags:
         labels, lexicon = self.labels, self.lexicon
         weights: Floats = self.weights[: len(lexicon.words)]
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
@@ -13,18 +14,24 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from crosstopic.errors import InputError
+from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.reranking.features import GROUPS
 from crosstopic.io.model_files import Saved, write_model
 from crosstopic.io.sources import Reader
 from crosstopic.io.tables import own_index
+from crosstopic.io.vocabulary import keyword_name
 from crosstopic.io.vocabulary_files import read_vocabulary
 from crosstopic.keywords import evaluation, pipeline, saving
+from crosstopic.keywords.learning import learn
+from crosstopic.keywords.migrations import migrated
 from crosstopic.keywords.model import RecommenderModel
+from crosstopic.keywords.ranking import in_chunks
 from crosstopic.keywords.reading import as_records, record_batches, record_columns
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.settings import RecommenderSettings
 from crosstopic.keywords.suggesting import best_sets, suggestions
-from crosstopic.models.views import Floats
+from crosstopic.keywords.untrained import from_vocabulary
+from crosstopic.models.views import Floats, Ints
 from crosstopic.parameters import check_number, check_tokeniser, named_columns, plain
 from crosstopic.progress import log, progress_bars
 from crosstopic.report.notebooks import Shown, known_language, to_pyldavis
@@ -57,7 +64,10 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         method: "auto", or "paper" for the published network, whose RNN sees θ alone and has no evidence.
         learning_rate: a factor on the network's step sizes.
         topic_weight: the weight of −ELBO beside the keywords' loss. By default 0.02, and 1 for the paper.
-        evidence: the kinds that the reranker uses, out of "network", "rnn", "neighbours", "profiles" and "labels".
+        evidence: the kinds that the reranker uses, out of "network", "rnn", "neighbours", "profiles", "labels",
+            "hierarchy" and "encoder".
+        language: of the training records and the labels that name none. By default it is identified.
+        encoder: the name or folder of a sentence-transformers model, which compares texts with the labels.
         tokeniser: a function from a text or label to its words, in place of the built-in splitting.
         stop_words: more words to leave out, as a list or a file.
         title_column, abstract_column, text_column, authors_column, keywords_column, id_column, language_column: by
@@ -83,6 +93,8 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         learning_rate: float = 1.0,
         topic_weight: float | None = None,
         evidence: Collection[str] = GROUPS,
+        language: str | None = None,
+        encoder: str | Path | None = None,
         tokeniser: Tokeniser | None = None,
         stop_words: Collection[str] | Path | None = None,
         title_column: str | None = None,
@@ -103,6 +115,8 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         self.learning_rate = learning_rate
         self.topic_weight = topic_weight
         self.evidence = evidence
+        self.language = language
+        self.encoder = encoder
         self.tokeniser = tokeniser
         self.stop_words = stop_words
         self.title_column = title_column
@@ -118,7 +132,7 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
 
     def fit(
         self,
-        records: Any,
+        records: Any = None,
         y: Iterable[Any] | None = None,
         *,
         checkpoints: str | Path | None = None,
@@ -126,6 +140,7 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     ) -> Self:
         """Train on records with keywords, which are their `keywords` column or the lists in `y`.
 
+        Records with no keywords train the topics. With no records at all, the vocabulary's labels make the model.
         With `checkpoints`, a folder, each stage's best state is kept there, and `resume` goes on from it.
         """
         settings, folder = (
@@ -133,11 +148,26 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
             Path(checkpoints) if checkpoints else None,
         )
         vocabulary = read_vocabulary(self.vocabulary, self.encoding)
-        records = as_records(records, self._reader({}, labelled=y is None), y)
-        with progress_bars(self.verbose) as report:
-            model = pipeline.fit(records, vocabulary, settings, folder, resume, report)
+        if records is None or (isinstance(records, list | tuple) and not records and vocabulary.keywords):
+            model = from_vocabulary(vocabulary, settings)
+        else:
+            records = as_records(records, self._reader({}, labelled=y is None), y)
+            with progress_bars(self.verbose) as report:
+                model = pipeline.fit(records, vocabulary, settings, folder, resume, report)
         self.model_ = saving.from_arrays(*saving.to_arrays(model))  # at the precision of its file
         self.columns_ = named_columns(self)
+        return self
+
+    def learn(self, records: Any, y: Iterable[Any] | None = None) -> Self:
+        """Take in more records with keywords, new keywords included, without training again.
+
+        A record replaces any earlier one with its id, or if either has none, with its text. One that the model has
+        already changes nothing.
+        """
+        (read := self._read(records, y, labelled=True)).check_ids()
+        with progress_bars(self.verbose) as report:
+            self.model_, changes = learn(self._model, read, report)
+        log.info("Records added: %d. Replaced: %d. Known already: %d.", *changes)
         return self
 
     def _reader(self, fitted: Mapping[str, str], *, labelled: bool = False) -> Reader:
@@ -164,7 +194,7 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     @property
     def keywords_(self) -> pd.DataFrame:
         model = self._model
-        counts = np.pad(model.predictor.counts.astype(int), (0, len(model.allowed) - len(model.predictor.counts)))
+        counts = model.record_counts
         columns = {"keyword": model.vocabulary.keywords, "notation": model.vocabulary.notations, "records": counts}
         return pd.DataFrame(columns)[model.allowed].reset_index(drop=True)
 
@@ -198,17 +228,20 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         *,
         language: str | None = None,
         exclude: str | Iterable[str] = (),
+        given: str | Iterable[str] = (),
         best_set: bool = False,
         reasons: bool = False,
     ) -> pd.DataFrame:
         """`id, rank, keyword, label, score`, indexed by the record's place in the input.
 
-        For a data frame that has an index of its own and no ids, it is indexed by that.
+        For a data frame that has an index of its own and no ids, it is indexed by that. A last column has the
+        `notation`, if the vocabulary has any.
 
         Args:
             limit, threshold: at most this many keywords for each record, each with at least this probability.
             language: of the labels. By default each record's own, and for all that name none, the commonest of theirs.
             exclude: keywords never to suggest, or their labels.
+            given: keywords that every record has been given already, beside those in its column `given`.
             best_set: give only the record's most probable set of keywords.
             reasons: add `label_found`, `words` and `similar_records`.
         """
@@ -220,6 +253,8 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         ):
             raise InputError(f"There is no language {language!r}. Give a code or a name, such as de or German.")
         read.check_ids()
+        if accepted := list(map(keyword_name, [given] if isinstance(given, str) else given)):
+            read = replace(read, keywords=[[*own, *accepted] for own in read.keywords])
         table = suggestions(model, read, limit, threshold, language, exclude, best_set=best_set, reasons=reasons)
         has_ids = self._reader(self.columns_).columns.names_an_id(getattr(records, "columns", ()))
         if (index := own_index(records)) is None or has_ids:
@@ -233,20 +268,43 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     def transform(self, records: Any) -> Floats:
         """Records × topics: θ, in one space for all languages. A record with no known word has the prior's."""
         model = self._model
+
+        def of_chunk(bags: Bags, rows: Ints) -> Floats:
+            return np.asarray(model.predictor.encode(bags.rows(rows)).theta)[: len(rows)]
+
         blocks = model.blocks(self._read(records))
-        thetas = [np.asarray(found.theta)[: len(rows)] for block in blocks for rows, _, found in model.chunks(block)]
+        thetas = [theta for block in blocks for theta in in_chunks(partial(of_chunk, block.bags), len(block.records))]
         return np.concatenate([np.zeros((0, model.predictor.architecture.n_topics), np.float32), *thetas])
 
     def fit_transform(self, records: Any, y: Iterable[Any] | None = None, **options: Any) -> Floats:
         records = as_records(records, self._reader({}, labelled=y is None), y)  # read once: it may be a generator
         return self.fit(records, **options).transform(records)
 
-    def evaluate(self, records: Any, y: Iterable[Any] | None = None) -> dict[str, Any]:
+    def evaluate(
+        self,
+        records: Any,
+        y: Iterable[Any] | None = None,
+        *,
+        threshold: float = 0.0,
+        limit: int = 10,
+        precision: float | None = None,
+        by_keyword: bool = False,
+    ) -> dict[str, Any]:
         """Precision, recall, F1 and nDCG at 1, 3, 5 and 10, the words' likelihood, and the topics' coherence.
 
         The keys are "overall", "languages", and "keywords" for the frequent and the rare ones.
+
+        Args:
+            threshold, limit: as for `suggest`. What they leave is scored under "selected", and by Annif's definitions
+                under "annif".
+            precision: "thresholds" has the lowest threshold that gives it, or by default each of 0.5 to 0.9.
+            by_keyword: add "by_keyword", with a row for each keyword at that threshold and limit.
         """
-        return evaluation.evaluate(self._model, self._read(records, y, labelled=True))
+        check_number("limit", limit, Integral, 1)
+        check_number("threshold", threshold, Real, 0, 1)
+        check_number("precision", precision, Real, 0, 1, words=(None,))
+        read = self._read(records, y, labelled=True)
+        return evaluation.evaluate(self._model, read, float(threshold), int(limit), precision, by_keyword)
 
     def score(self, records: Any, y: Iterable[Any] | None = None) -> float:
         """The mean nDCG at 10."""
@@ -282,17 +340,17 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which `crosstopic.load` opens."""
         details, arrays = saving.to_arrays(self._model)
-        parameters = plain(self.get_params(deep=False), without=["vocabulary"])
+        parameters = plain(self.get_params(deep=False), without=["vocabulary", "encoder"])
         seed = parameters["random_state"] if isinstance(parameters["random_state"], int) else None
-        parameters |= {"evidence": list(self.evidence), "random_state": seed}
+        parameters |= {"evidence": list(self.evidence), "random_state": seed, "encoder": details["encoder"]}
         parameters |= {"stop_words": list(self._model.analyser.rules.added) or None}
         write_model(path, Saved("recommender", details | {"parameters": parameters}, arrays))
 
     @classmethod
     def from_saved(cls, saved: Saved) -> Self:
         """The recommender in a model file."""
-        details = saving.migrated(saved.details) if saved.version == 1 else saved.details
-        parameters, model = details["parameters"], saving.from_arrays(details, saved.arrays)
+        _, details, arrays, _ = migrated(saved)
+        parameters, model = details["parameters"], saving.from_arrays(details, arrays)
         vocabulary = model.vocabulary if any(model.vocabulary.labels) else None  # for a clone to train with
         recommender = cls(**parameters | {"evidence": tuple(parameters["evidence"]), "vocabulary": vocabulary})
         recommender.model_, recommender.columns_ = model, named_columns(recommender)

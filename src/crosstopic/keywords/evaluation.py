@@ -1,5 +1,6 @@
 """A model's scores on records whose keywords are known."""
 
+from collections import Counter
 from itertools import chain
 from typing import Any
 
@@ -10,7 +11,9 @@ from scipy import sparse
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.metrics import coherence, ranking_scores, relevant_words
 from crosstopic.inference.sparse import lookup
+from crosstopic.keywords import thresholds
 from crosstopic.keywords.model import RecommenderModel
+from crosstopic.keywords.ranking import rank
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.spellings import resolved
 from crosstopic.models.views import Bools, Floats, Ints, Sparse
@@ -51,8 +54,24 @@ def _likelihood(log_likelihoods: Floats, lengths: Ints) -> dict[str, float | Non
     return {"log_likelihood": mean, "perplexity": float(np.exp(-mean))}
 
 
-def evaluate(model: RecommenderModel, records: Records) -> dict[str, Any]:
-    """Scores overall, by language, and for frequent and rare keywords. A keyword that the model lacks is missed."""
+def _keyword_rows(model: RecommenderModel, table: pd.DataFrame, lacking: Counter[str]) -> list[dict[str, Any]]:
+    """Those of the keywords that were suggested or that a record has, commonest first."""
+    table, vocabulary = table[(table["records"] > 0) | (table["suggested"] > 0)], model.vocabulary
+    names = {
+        "keyword": [vocabulary.keywords[at] for at in table.index],
+        "label": [vocabulary.label(at, model.analyser.languages[0]) for at in table.index],
+        "training_records": model.record_counts[table.index],
+    }
+    rows = pd.DataFrame(names, table.index).join(table).to_dict("records")
+    nothing = dict.fromkeys([*names, *table], 0)
+    rows += [nothing | {"keyword": name, "label": name, "records": n} for name, n in lacking.items()]
+    return sorted(rows, key=lambda row: (-row["records"], -row["suggested"], row["keyword"]))
+
+
+def evaluate(
+    model: RecommenderModel, records: Records, threshold: float, limit: int, precision: float | None, by_keyword: bool
+) -> dict[str, Any]:
+    """The result of `KeywordRecommender.evaluate`. A keyword that the model lacks is missed."""
     if len(labelled := np.flatnonzero([bool(names) for names in records.keywords])) < len(records):
         if len(labelled):
             log.warning("Left out %s with no keywords.", counted(len(records) - len(labelled), "record"))
@@ -61,22 +80,28 @@ def evaluate(model: RecommenderModel, records: Records) -> dict[str, Any]:
         raise InputError("No record has keywords, so there is nothing to score against. Fill the `keywords` column.")
     names = resolved(records.keywords, model.vocabulary)
     known, n_right = model.vocabulary.matrix(names), np.array([len(row) for row in names])
-    if lacking := sorted(set(chain(*names)) - model.vocabulary.numbers.keys()):
+    if lacking := Counter(sorted(name for name in chain(*names) if name not in model.vocabulary.numbers)):
         log.warning("The model lacks %d of the keywords, which count as missed: %s", len(lacking), listed(lacking, 5))
-    frequent = np.pad(model.predictor.counts > FREQUENT, (0, known.shape[1] - len(model.predictor.counts)))
+    frequent = model.record_counts > FREQUENT
 
     chunks, views = [], []
     for block in model.blocks(records):
         no_keywords = sparse.csr_array((len(block.records), known.shape[1]))
         views.append(model.topic_words.views(model.analyser, block.bags, block.passages, no_keywords).counts)
-        for rows, keywords, scores, encoded, _ in model.rank(block):
+        for rows, keywords, scores, encoded, *_ in rank(model, block):
             hits = (lookup(known, block.start + rows[:, None], keywords) > 0) & (scores > 0)
             theta, divergence = (np.asarray(array)[: len(rows)] for array in (encoded.theta, encoded.divergence))
             words = views[-1][rows]
             fit = model.predictor.word_log_likelihood(theta, words) - divergence * (np.diff(words.indptr) > 0)
             subsets = (scores > 0, frequent[keywords], ~frequent[keywords])
-            chunks.append((*(_first(hits, eligible) for eligible in subsets), fit))
-    hits, frequent_hits, rare_hits, fit = map(np.concatenate, zip(*chunks, strict=True))
+            chunks.append(
+                (
+                    *(_first(hits, eligible) for eligible in subsets),
+                    fit,
+                    *(array[:, :limit] for array in (keywords, scores, hits)),
+                )
+            )
+    hits, frequent_hits, rare_hits, fit, *ranked = map(np.concatenate, zip(*chunks, strict=True))
     counts = sparse.vstack(views, format="csr")
     lengths, languages, coherences = counts.sum(axis=1), np.array(records.languages), _coherence(model, counts)
 
@@ -85,10 +110,17 @@ def evaluate(model: RecommenderModel, records: Records) -> dict[str, Any]:
 
     n_frequent = (known @ frequent).astype(int)
     kinds = {"frequent": (frequent_hits, n_frequent), "rare": (rare_hits, n_right - n_frequent)}
+    suggested, support = thresholds.Suggested._make([*ranked, n_right]), known.sum(axis=0).astype(int)
+    kept, wanted = suggested.cut(threshold, limit), thresholds.WANTED if precision is None else [precision]
+    rows = {"by_keyword": _keyword_rows(model, thresholds.by_keyword(kept, support), lacking)} if by_keyword else {}
     return {
         "overall": group(n_right > 0, float(np.mean(list(coherences.values()))) if coherences else None),
         "languages": {name: group(languages == name, coherences.get(name)) for name in sorted(set(languages.tolist()))},
         "keywords": {name: _means(found, n, n > 0) for name, (found, n) in kinds.items() if n.any()},
+        "selected": thresholds.selection(suggested, threshold, limit),
+        "thresholds": thresholds.thresholds(suggested, limit, wanted),
+        "annif": thresholds.annif(kept, support, np.diff(known.indptr), int(model.allowed.sum())),
+        **rows,
     }
 
 

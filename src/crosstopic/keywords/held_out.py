@@ -7,6 +7,7 @@ import numpy as np
 
 from crosstopic.inference.sparse import lookup
 from crosstopic.keywords.model import RecommenderModel
+from crosstopic.keywords.ranking import rank
 from crosstopic.keywords.reasons import COLUMNS, Reasons
 from crosstopic.keywords.records import Records
 from crosstopic.models.views import Sparse
@@ -25,7 +26,7 @@ def assess(model: RecommenderModel, records: Records, known: Sparse) -> dict[str
     for block in model.blocks(records):
         reasons, languages = Reasons(model, block), block.records.languages
         texts = block.records.parts.groupby("record")["text"].first()
-        for ranking in model.rank(block):
+        for ranking in rank(model, block):
             scores.append(ranking.scores[:, :_LIMIT].ravel())
             right = lookup(known, block.start + ranking.rows[:, None], ranking.keywords[:, :_LIMIT]) > 0
             hits.append(right.ravel())

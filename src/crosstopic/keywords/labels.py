@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.inference.sparse import compact, group_matrix
-from crosstopic.io.vocabulary import Vocabulary
+from crosstopic.io.vocabulary import Label, Vocabulary
 from crosstopic.models.views import Ints, Sparse
 from crosstopic.text.languages import UNDETERMINED, primary_language
 from crosstopic.text.passages import AUTHORS, LanguageTexts, for_each, in_order, tokenise_by_language
@@ -29,16 +29,20 @@ class _Phrases(NamedTuple):
     other: Sparse
 
 
+def labels_of(keyword: str, labels: list[Label]) -> list[Label]:
+    """A keyword without one is its own label, unless it is a URI."""
+    return labels or ([] if is_uri(keyword) else [(UNDETERMINED, re.sub(r"^.*::|_", " ", keyword))])
+
+
 class Labels:
-    """Every label of every keyword, in order of keyword. A keyword without one is its own label, unless it is a URI."""
+    """Every label of every keyword, in order of keyword."""
 
     def __init__(self, vocabulary: Vocabulary, default_language: str, rules: WordRules) -> None:
         self.rules = rules
         self.n_keywords, self.default_language = len(vocabulary.keywords), default_language
         rows = []
         for number, (keyword, labels) in enumerate(zip(vocabulary.keywords, vocabulary.labels, strict=True)):
-            own = [] if is_uri(keyword) else [(UNDETERMINED, re.sub(r"^.*::|_", " ", keyword))]
-            for language, label in labels or own:
+            for language, label in labels_of(keyword, labels):
                 qualifier = _QUALIFIER.search(label)
                 bare = label[: qualifier.start()] if qualifier else label
                 rows.append((number, language, bare.strip(), qualifier[1] if qualifier else ""))

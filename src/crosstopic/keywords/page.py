@@ -56,6 +56,6 @@ def keyword_page(model: RecommenderModel) -> str:
         held_out=model.held_out,
         best=best,
         charts=charts,
-        learning=_learning(pd.DataFrame(model.history)),
+        learning=_learning(pd.DataFrame(model.history)) if model.history else [],
         topics=_topics(model),
     )

@@ -2,6 +2,8 @@
 
 The reranker must learn how far to trust the network and the nearest records on records that neither has seen. So a
 fifth is held out, both are built on the rest, and the reranker learns from that fifth. Then both take it in too.
+
+A few longer texts among many titles would have no say in that. They are left for the end, and learned as `learn` would.
 """
 
 from dataclasses import replace
@@ -16,12 +18,16 @@ from crosstopic.inference.keywords.network.epochs import Epochs
 from crosstopic.inference.keywords.network.steps import NetworkState
 from crosstopic.inference.keywords.reranking import training
 from crosstopic.inference.keywords.reranking.candidates import CandidateGenerator
-from crosstopic.inference.keywords.reranking.examples import Example, held_out_examples
+from crosstopic.inference.keywords.reranking.examples import MOST_CUT, Example, held_out_examples
 from crosstopic.inference.keywords.reranking.index import Index
+from crosstopic.inference.sharding import all_rows
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords import held_out, hosts
+from crosstopic.keywords.holdings import Holdings, digests
+from crosstopic.keywords.learning import take_in
 from crosstopic.keywords.model import FittedReranker, RecommenderModel
-from crosstopic.keywords.preparing import gather, prepare, select
+from crosstopic.keywords.passages import beginnings
+from crosstopic.keywords.preparing import another_kind, by_frequency, gather, prepare, select
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.settings import RecommenderSettings
 from crosstopic.keywords.stages import RERANKER, Stages, fingerprint
@@ -40,16 +46,22 @@ def fit(
     """Fit a model to this host's records, and those of any other hosts. Checkpoints go in `folder`."""
     # 1. Records to arrays.
     report("Reading words", 0, 1)
-    records, vocabulary, allowed = select(gather(own, given), given, settings.min_records)
-    stages = Stages(folder, fingerprint(records, vocabulary, settings), resume)
+    everything, rng = gather(own, given, settings.language), np.random.default_rng(settings.seed)
+    everything, vocabulary, allowed = select(everything, given, settings.min_records)
+    stages = Stages(folder, fingerprint(everything, vocabulary, settings), resume)
+    later, typical = another_kind(everything, rng)
+    later = later[:0] if settings.paper else later
+    records = everything.rows(np.setdiff1d(np.arange(len(everything)), later))
+    if len(later):  # keywords are numbered by their training records
+        vocabulary, allowed = by_frequency(records, vocabulary, allowed)
     analyser, topic_words, corpus = prepare(records, vocabulary, settings)
     report("Reading words", 1, 1)
 
     # 2. The network and the indexes, without a fold, and that fold's candidates with their features.
-    n, rng, n_languages = len(records), np.random.default_rng(settings.seed), len(analyser.languages)
-    order, size = rng.permutation(n), min(max(n // _FOLDS, 1), _MOST_HELD_OUT)
-    n_folds, examples = 1 if settings.paper else min(-(-_ENOUGH_HELD_OUT // size), _FOLDS, n), list[Example]()
-    final = Epochs(corpus, order, settings.rates, settings.seed + 1)
+    indexed, n_languages = np.flatnonzero(np.diff(corpus.keywords.indptr)), len(analyser.languages)
+    order, size = rng.permutation(indexed), min(max(len(indexed) // _FOLDS, 1), _MOST_HELD_OUT)
+    n_folds = 1 if settings.paper else min(-(-_ENOUGH_HELD_OUT // size), _FOLDS, len(indexed))
+    final, examples = Epochs(corpus, order, settings.rates, settings.seed + 1), list[Example]()
     for fold in range(n_folds):
         fitted = np.setdiff1d(order, held := order[fold * size : (fold + 1) * size])
         epochs = Epochs(corpus, fitted, settings.rates, settings.seed, final.batcher.capacity)
@@ -57,9 +69,11 @@ def fit(
         if not settings.paper:
             index = Index.build(corpus.bags.rows(fitted), corpus.keywords[fitted], n_languages)
             predictor, progress = epochs.predictor(run.state), partial(report, "Finding candidates")
-            generator = CandidateGenerator(predictor, index, analyser.label_bags, allowed, settings.groups)
-            bags = analyser.analyse(hosts.with_texts(records.rows(held)).parts, len(held))[0]
-            found = held_out_examples(generator, bags, corpus.keywords[held], rng, progress)
+            generator = CandidateGenerator(predictor, index, analyser.concepts, allowed, settings.groups)
+            parts = hosts.with_texts(records.rows(held)).parts
+            bags, cut = analyser.analyse(parts, len(held))[0], min(MOST_CUT, -(-len(held) // 2))
+            begun = analyser.analyse(beginnings(parts[parts["record"] < cut], rng), cut)[0]
+            found = held_out_examples(generator, bags, begun, corpus.keywords[held], rng, progress)
             examples += [(features, right, held[rows]) for features, right, rows in found]
             del generator, predictor
 
@@ -71,17 +85,28 @@ def fit(
         del index
 
     # 4. Scores for the report, on records that the network and the indexes have not seen.
-    listed, ids = np.array([name in given.numbers for name in vocabulary.keywords]), [records.ids[at] for at in fitted]
-    tested = held[: held_out.MOST_RECORDS]
-    fitted_parts = analyser, epochs.predictor(run.state), reranker, topic_words
-    model = RecommenderModel(*fitted_parts, allowed, listed, ids, stages.history, {}, records.width)
+    listed, tested = np.array([name in given.numbers for name in vocabulary.keywords]), held[: held_out.MOST_RECORDS]
+    holdings = Holdings(records.ids, records.numbered, all_rows(digests(records.rows(hosts.own_records(records)))))
+    fitted_parts = analyser, epochs.predictor(run.state), reranker, topic_words, allowed, listed, holdings.rows(fitted)
+    model = RecommenderModel(*fitted_parts, typical, stages.history, {}, records.width)
     assessment = held_out.assess(model, hosts.with_texts(records.rows(tested)), corpus.keywords[tested])
 
     # 5. The indexes and the network take in the held-out records.
-    reranker = reranker and replace(reranker, index=Index.build(corpus.bags, corpus.keywords, n_languages))
+    if reranker:
+        reranker = replace(
+            reranker, index=Index.build(corpus.bags.rows(indexed), corpus.keywords[indexed], n_languages)
+        )
     network = run.state if run.outcome == "diverged" else final.catch_up(run.state, held, run.best_epoch, report)
-    predictor = final.predictor(network)
-    return replace(model, predictor=predictor, reranker=reranker, record_ids=records.ids, held_out=assessment)
+    model = replace(
+        model,
+        predictor=final.predictor(network),
+        reranker=reranker,
+        holdings=holdings.rows(indexed),
+        held_out=assessment,
+    )
+
+    # 6. Texts of another kind are learned, as they would be after training.
+    return take_in(model, hosts.with_texts(everything.rows(later)), report) if len(later) else model
 
 
 def _train_network(stages: Stages, stage: str, epochs: Epochs, held: Ints, report: Report) -> Run:

@@ -9,31 +9,36 @@ import pandas as pd
 from scipy import sparse
 
 from crosstopic.errors import InputError
+from crosstopic.inference.keywords.bags import ABSTRACT
 from crosstopic.inference.keywords.network.epochs import TrainingSet
-from crosstopic.inference.sharding import all_sparse_rows
+from crosstopic.inference.sharding import all_rows, all_sparse_rows
 from crosstopic.inference.sparse import compact
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords import hosts
 from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.lexicon import WordFrequencies, most_frequent
+from crosstopic.keywords.passages import are_long
+from crosstopic.keywords.pretrained import Pretrained
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.settings import RecommenderSettings
 from crosstopic.keywords.spellings import one_spelling, resolved
 from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.limits import check_keywords
 from crosstopic.models.jmvae_rnn import Architecture
-from crosstopic.models.views import Bools, Views
+from crosstopic.models.views import Bools, Ints, Views
 from crosstopic.progress import counted, listed, log
 from crosstopic.text.identification import beside_declared, find_languages, identify, tell_languages
 from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.passages import AUTHORS, tokenise_by_language
 
 _MOST_EMBEDDED = 180_000
+_SHORTEST_TYPICAL = 40.0  # characters
+_SMALLEST_KIND, _LARGEST_KIND = 20, 8192  # records. Those beyond the largest are trained on
 
 
-def gather(own: Records, given: Vocabulary) -> Records:
-    """Every host's records, each with a language, and with one name for each language."""
-    records = hosts.all_records(own)
+def gather(own: Records, given: Vocabulary, language: str | None) -> Records:
+    """Every host's records, with one name for each language. Those with none get this one, or else it is identified."""
+    records = hosts.all_records(own.identified(lambda texts: [language] * len(texts)) if language else own)
     if len(undeclared := records.undeclared()) and not records.width:
         declared = [name for name in pd.unique(records.parts["language"]) if name not in (AUTHORS, UNDETERMINED)]
         sample = hosts.with_texts(records.rows(undeclared[:: len(undeclared) // 1000 + 1])).undeclared_texts()
@@ -46,7 +51,10 @@ def gather(own: Records, given: Vocabulary) -> Records:
 
 
 def select(records: Records, given: Vocabulary, min_records: int) -> tuple[Records, Vocabulary, Bools]:
-    """The records that can be learned from, all keywords from the most frequent down, and which may be suggested."""
+    """The records that can be learned from, all keywords from the most frequent down, and which may be suggested.
+
+    A record that came with no keywords is kept for the topics.
+    """
     deprecated = set(given.deprecated)
     known = one_spelling(resolved(records.keywords, given), given)
     has_text = np.bincount(records.parts["record"], minlength=len(records)) > 0
@@ -69,10 +77,32 @@ def select(records: Records, given: Vocabulary, min_records: int) -> tuple[Recor
         remedy = remedy if counts or not has_text.any() else "Fill `keywords`, or put a .tsv or .key beside each text."
         needed = f"Training needs at least 2 records with text and a keyword{rare}"
         raise InputError(f"{needed}, but has {len(usable)}. {remedy}")
-    if len(usable) < len(records):
+    if len(unindexed := np.flatnonzero(has_text & ~np.array(list(map(bool, records.keywords))))):
+        log.info("Only the topics learn from %s with no keywords.", counted(len(unindexed), "record"))
+    if len(usable := np.union1d(usable, unindexed)) < len(records):
         log.warning("Left out %s with no text or no keyword%s.", counted(len(records) - len(usable), "record"), rare)
     allowed = np.arange(len(vocabulary.keywords)) < (len(kept) if min_records else np.inf)
     return replace(records, keywords=known).rows(usable), vocabulary, allowed
+
+
+def by_frequency(records: Records, vocabulary: Vocabulary, allowed: Bools) -> tuple[Vocabulary, Bools]:
+    """The same keywords, with the most frequent in these records first."""
+    order = np.argsort(-vocabulary.matrix(records.keywords).sum(axis=0), kind="stable")
+    return vocabulary.with_keywords(vocabulary.keywords[at] for at in order), allowed[order]
+
+
+def another_kind(records: Records, rng: np.random.Generator) -> tuple[Ints, float]:
+    """Indexed texts that are to be learned after the others are trained on, and the others' median length.
+
+    They are those that are far longer than the others, where they are a kind of their own and not the others' tail.
+    """
+    own, indexed = records.rows(hosts.own_records(records)), np.array(list(map(bool, records.keywords)))
+    lengths, bodies = all_rows(own.lengths()), all_rows(own.lengths([ABSTRACT]))
+    typical = max(float(np.quantile(lengths[indexed], 0.5, method="lower")), _SHORTEST_TYPICAL)
+    long = np.flatnonzero(indexed & are_long(bodies, typical))
+    if records.width or len(long) < _SMALLEST_KIND or not are_long(np.median(bodies[long]) / 2, typical):
+        return long[:0], typical
+    return np.sort(rng.permutation(long)[:_LARGEST_KIND]), typical
 
 
 def prepare(
@@ -85,6 +115,7 @@ def prepare(
     fields = parts["field"].to_numpy()
     word_frequencies = hosts.all_word_frequencies([WordFrequencies.of(passage, fields) for passage in passages])
     analyser, bags = Analyser.fit(parts, passages, word_frequencies, vocabulary, settings.rules)
+    analyser.pretrained = Pretrained.fit(settings.encoder, vocabulary) if settings.encoder else None
     topic_words = TopicWords.fit(analyser, word_frequencies, keywords)
     views = topic_words.views(analyser, bags, passages, keywords[mine])
     bags, views = hosts.all_bags(bags), Views(all_sparse_rows(views.counts, np.int32), views.sizes)
@@ -98,5 +129,7 @@ def prepare(
     embedded = most_frequent(frequencies, _MOST_EMBEDDED)
     n_topics = settings.n_topics or int(np.clip(round(len(records) ** 0.5 / 2), 2, 100))
     n_rows = len(embedded) + int(keywords.indices.max()) + 1
-    architecture = Architecture(n_rows, len(analyser.sources), topic_words.sizes, n_topics, settings.paper)
+    architecture = Architecture(
+        n_rows, len(analyser.sources), topic_words.sizes, n_topics, settings.paper, log_theta=settings.paper
+    )
     return analyser, topic_words, TrainingSet(bags, views, keywords, labels, embedded, architecture)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_integer_dtype
 
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.bags import FIELDS
@@ -16,12 +17,12 @@ from crosstopic.io.cells import cell_items, cell_keywords
 from crosstopic.io.columns import TEXTS, Column, Columns, recognised
 from crosstopic.io.headers import column_name
 from crosstopic.io.sources import Reader, Table
-from crosstopic.io.tables import BATCH, cell_text
+from crosstopic.io.tables import BATCH, cell_text, own_index
 from crosstopic.keywords.records import Records, parts_table
 from crosstopic.limits import check_languages
 from crosstopic.models.views import Sparse
 from crosstopic.parameters import count_matrix, is_matrix
-from crosstopic.progress import listed
+from crosstopic.progress import listed, log
 from crosstopic.text.languages import UNDETERMINED, given_tag, language_key
 from crosstopic.text.passages import AUTHORS
 
@@ -30,14 +31,15 @@ type Row = tuple[tuple[str, object], Any, list[tuple[int, str, str]], list[str]]
 ROLES = ("id", "language", "title", "abstract", "text", "authors")
 
 _MOST_REPEATS = 1000
+_BATCH_LENGTH = 1 << 25  # characters
 _HEAD = re.compile(
     r"[^\n]{1,200}(?=\n\s*\S)|.{15,160}?(?:[.!?](?=\s)|[。！？¤])|.{1,160}$|.{1,100}(?=\s)|.{1,60}", re.S
 )
 
 
 def record_columns(given: Mapping[str, str], preferred: Mapping[str, str], *, labelled: bool) -> Columns:
-    """Keywords are read only from `labelled` records."""
-    roles = (*ROLES, "keywords") if labelled else ROLES
+    """Keywords are read only from `labelled` records. Others may have some that are given."""
+    roles = (*ROLES, "keywords" if labelled else "given")
     return Columns(roles, *({role: names[role] for role in roles if role in names} for names in (given, preferred)))
 
 
@@ -104,6 +106,14 @@ def as_records(data: Any, reader: Reader, keywords: Any = None) -> Records:
     records = from_tables(
         reader.read([data] if one else data, "The table"), labelled="keywords" in reader.columns.roles
     )
+    index = own_index(data)
+    if (
+        index is not None
+        and is_integer_dtype(index)
+        and not index.name
+        and not reader.columns.names_an_id(getattr(data, "columns", ()))
+    ):
+        records = replace(records, numbered=np.ones(len(records), bool))  # what is left of a frame's row numbers
     if keywords is None:
         return records
     if len(known := _keyword_lists(keywords)) != len(records):
@@ -112,37 +122,47 @@ def as_records(data: Any, reader: Reader, keywords: Any = None) -> Records:
 
 
 def record_batches(paths: Sequence[Path], reader: Reader) -> Iterator[Records]:
-    """The files' records, some thousands at a time."""
-    held, first = list[Table](), 1
+    """The files' records, some thousands at a time, or fewer if they are long."""
+    held, first, length = list[Table](), 1, 0
     for table in reader.read(paths):
-        if (size := sum(len(some.cells) for some in held)) >= BATCH:
+        if (size := sum(len(some.cells) for some in held)) >= BATCH or length >= _BATCH_LENGTH:
             yield from_tables(held, first)
-            held, first = [], first + size
+            held, first, length = [], first + size, 0
         held.append(table)
+        length += sum(sum(map(len, table.cells[column.name])) for column in table.roles.texts)
     yield from_tables(held, first)
 
 
-def _check(table: Table, *, labelled: bool) -> None:
-    lacks, has = f"{table.source} has no column", f"(it has: {listed(table.cells, 20)})"
-    if labelled and "keywords" not in table.roles.columns and table.first == 1:
-        raise InputError(f"{lacks} `keywords` {has}. Name theirs with --keywords-column.")
-    if not (table.roles.texts or "authors" in table.roles.columns) and table.first == 1:
-        raise InputError(f"{lacks} of text {has}. Name it with --title-column, --abstract-column or --text-column.")
+def _checked(tables: Iterable[Table], *, labelled: bool) -> Iterator[Table]:
+    """Among `labelled` tables, some may lack the keywords, as long as one has them."""
+    unindexed, indexed = [], False
+    for table in tables:
+        lacks, has = f"{table.source} has no column", f"(it has: {listed(table.cells, 20)})"
+        indexed |= "keywords" in table.roles.columns
+        if labelled and "keywords" not in table.roles.columns and table.first == 1:
+            unindexed.append(f"{lacks} `keywords` {has}. Name theirs with --keywords-column.")
+        if not (table.roles.texts or "authors" in table.roles.columns) and table.first == 1:
+            raise InputError(f"{lacks} of text {has}. Name it with --title-column, --abstract-column or --text-column.")
+        yield table
+    for message in unindexed:
+        if not indexed:
+            raise InputError(message)
+        log.warning("%s", message)
 
 
 def _rows(table: Table, *, labelled: bool) -> Iterator[Row]:
-    _check(table, labelled=labelled)
     by_role, spaced = table.roles.columns, table.roles.name("keywords") == "subject_uris"
     sources = [*table.roles.texts, *by_role.get("authors", ())]
 
-    ranks = [column.rank for column in by_role.get("keywords", ())]
+    known = "keywords" if labelled else "given"
+    ranks = [column.rank for column in by_role.get(known, ())]
     for column in (one for one in table.roles.texts if dict in map(type, table.cells[one.name].tolist())):
         raise InputError(f"{table.source}: `{column.name}` holds objects, and not texts. Give each field a column.")
 
     def cells(columns: Sequence[Column]) -> Iterable[tuple[Any, ...]]:
         return zip(*(table.cells[one.name].tolist() for one in columns), strict=True) if columns else repeat(())
 
-    others = (cells(by_role.get(role, ())) for role in ("id", "language", "keywords"))
+    others = (cells(by_role.get(role, ())) for role in ("id", "language", known))
     for line, texts, ids, languages, lists in zip(table.cells.index, cells(sources), *others, strict=False):
         language = one if isinstance(one := next(filter(None, languages), ""), str) else ";".join(cell_items(one))
         best = next((rank for rank, cell in zip(ranks, lists, strict=True) if cell), 0)
@@ -153,7 +173,9 @@ def _rows(table: Table, *, labelled: bool) -> Iterator[Row]:
 
 
 def from_tables(tables: Iterable[Table], first: int = 1, *, labelled: bool = False) -> Records:
-    return _from_rows((row for table in tables for row in _rows(table, labelled=labelled)), first)
+    return _from_rows(
+        (row for table in _checked(tables, labelled=labelled) for row in _rows(table, labelled=labelled)), first
+    )
 
 
 def from_requests(requests: Iterable[tuple[str, Mapping[str, str]]]) -> Records:

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from functools import cache, partial
+from operator import itemgetter
 
 import numpy as np
 
 from crosstopic.inference.keywords.reranking.index import text_vectors
 from crosstopic.inference.sparse import lookup, row_entries
 from crosstopic.keywords.labels import Labels
-from crosstopic.keywords.model import Block, Ranking, RecommenderModel
+from crosstopic.keywords.model import Block, RecommenderModel
+from crosstopic.keywords.ranking import Ranking
 from crosstopic.models.views import Ints
 from crosstopic.text.passages import AUTHORS
 
@@ -53,24 +55,33 @@ class Reasons:
                     return labels.texts[place]
         return ""
 
+    def _words(self, record: int, keywords: Ints) -> list[list[str]]:
+        if self.model.reranker is None:
+            return [[] for _ in keywords]
+        spellings, known = self._spellings(record), self.model.analyser.lexicon.words
+        columns, weights = row_entries(self.texts, record)
+        spelled = [spellings.get(known[column]) if column < len(known) else None for column in columns.tolist()]
+        pulls = weights * lookup(self.model.reranker.index.profiles, columns, keywords[:, None])
+        orders, sizes = np.argsort(-pulls, kind="stable").tolist(), np.count_nonzero(pulls, 1).tolist()
+        words = (
+            filter(None, map(spelled.__getitem__, order[:size])) for order, size in zip(orders, sizes, strict=True)
+        )
+        return [list(dict.fromkeys(some))[:_SHOWN] for some in words]
+
+    def _similar(self, ranking: Ranking, row: int, keywords: Ints) -> list[list[str]]:
+        """The nearest records that have each keyword, trained or learned."""
+        model, found = self.model, [list[tuple[float, str]]() for _ in keywords]
+        trained = model.reranker and (ranking.neighbours, model.reranker.index.keywords, model.holdings.ids)
+        learned = model.learned and (ranking.voters, model.learned.keywords, model.learned.holdings.ids)
+        for similarities, theirs, ids in filter(None, (trained, learned)):
+            records, nearness = row_entries(similarities, row)
+            for place, at in zip(*np.nonzero(lookup(theirs, records, keywords[:, None])), strict=True):
+                found[place].append((-nearness[at], ids[records[at]]))
+        return [[name for _, name in sorted(some, key=itemgetter(0))[:_SHOWN]] for some in found]
+
     def __call__(self, ranking: Ranking, row: int, keywords: Ints) -> list[tuple[str, list[str], list[str]]]:
         """The `COLUMNS` for some keywords of the ranking's record `row`. The paper's method has only labels to show."""
         record = int(ranking.rows[row])
         found = set(row_entries(self.found, record)[0].tolist())
         labels = [self._label(record, keyword) if keyword in found else "" for keyword in keywords.tolist()]
-        if self.model.reranker is None or ranking.neighbours is None:
-            return [(label, [], []) for label in labels]
-        index, spellings, known = self.model.reranker.index, self._spellings(record), self.model.analyser.lexicon.words
-        columns, weights = row_entries(self.texts, record)
-        neighbours, nearness = row_entries(ranking.neighbours, row)
-        spelled = [spellings.get(known[column]) if column < len(known) else None for column in columns.tolist()]
-        pulls = weights * lookup(index.profiles, columns, keywords[:, None])
-        orders, sizes = np.argsort(-pulls, kind="stable").tolist(), np.count_nonzero(pulls, 1).tolist()
-        neighbours = neighbours[np.argsort(-nearness, kind="stable")]
-        shared = lookup(index.keywords, neighbours, keywords[:, None]) > 0
-        reasons = []
-        for label, order, size, has_keyword in zip(labels, orders, sizes, shared, strict=True):
-            words = list(dict.fromkeys(filter(None, map(spelled.__getitem__, order[:size]))))
-            similar = [self.model.record_ids[at] for at in neighbours[has_keyword][:_SHOWN].tolist()]
-            reasons.append((label, words[:_SHOWN], similar))
-        return reasons
+        return list(zip(labels, self._words(record, keywords), self._similar(ranking, row, keywords), strict=True))

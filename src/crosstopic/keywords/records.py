@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.bags import ABSTRACT, TITLE
@@ -22,7 +23,7 @@ class Records:
 
     Attributes:
         parts: `record, field, language, text`, in order of record. The text of authors has one name on each line.
-        keywords: each record's known keywords.
+        keywords: each record's known keywords. Where suggestions are wanted, those are the ones given so far.
         places: each record's file and row.
         numbered: the records that came with no id, and have their number for one.
         width: the number of columns, if they came as a count matrix.
@@ -114,11 +115,15 @@ class Records:
                 both = " and ".join("{}, row {}".format(*self.places[at]) for at in (first[name], record))
                 raise InputError(f"The id {name[0]!r} is used twice: {both}. Give each its own, or see --id-column.")
 
-    def in_fields(self, fields: set[int]) -> Records:
-        """Where a model has only titles or only abstracts, both go to the one that it has."""
-        if len(known := fields & {TITLE, ABSTRACT}) != 1:
-            return self
-        return replace(self, parts=self.parts.assign(field=self.parts["field"].replace([TITLE, ABSTRACT], known.pop())))
+    def lengths(self, fields: Sequence[int] = (TITLE, ABSTRACT)) -> Ints:
+        """Each record's characters in these fields, in the language that has most."""
+        parts = self.parts[self.parts["field"].isin(fields)]
+        sizes = np.fromiter(map(len, parts["text"]), int, len(parts))
+        languages, names = pd.factorize(parts["language"])
+        shape, places = (len(self), max(len(names), 1)), (parts["record"].to_numpy(), languages)
+        return (
+            np.asarray(sparse.coo_array((sizes, places), shape).tocsr().max(axis=1).toarray()) if len(self) else sizes
+        )
 
 
 def parts_table(records: Any, fields: Any, languages: Any, texts: Any) -> pd.DataFrame:

@@ -9,6 +9,8 @@ from crosstopic.inference.keywords.reranking.features import GROUPS
 from crosstopic.io.sources import word_list
 from crosstopic.limits import MOST_TOPICS
 from crosstopic.parameters import as_seed, check_choice, check_number
+from crosstopic.text.encoders import encoder_name
+from crosstopic.text.languages import language_of
 from crosstopic.text.rules import WordRules
 
 
@@ -21,6 +23,8 @@ class RecommenderSettings(NamedTuple):
     rates: Rates
     groups: tuple[str, ...]
     seed: int
+    language: str | None
+    encoder: str | None
     rules: WordRules
 
     @classmethod
@@ -36,4 +40,8 @@ class RecommenderSettings(NamedTuple):
         rates = Rates.of(paper=paper, factor=float(factor), topic_weight=weight)
         n_topics, groups = n_topics and int(n_topics), tuple(sorted(groups))
         rules = WordRules(given["tokeniser"], word_list(given["stop_words"], given["encoding"]))
-        return cls(paper, n_topics, int(least), rates, groups, seed, rules)
+        if (encoder := encoder_name(given["encoder"])) and paper:
+            raise InputError("An encoder does not go with the paper's method. Leave one out.")
+        if (language := given["language"]) and not (isinstance(language, str) and language_of(language)):
+            raise InputError(f"There is no language {language!r}. Give a code or a name, such as de or German.")
+        return cls(paper, n_topics, int(least), rates, groups, seed, language and language_of(language), encoder, rules)

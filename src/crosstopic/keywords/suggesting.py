@@ -1,15 +1,19 @@
 """From a model's rankings to what users asked for: tables of suggestions, and sets of keywords."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from crosstopic.io.vocabulary import Vocabulary, keyword_name
-from crosstopic.keywords.model import Block, Ranking, RecommenderModel
+from crosstopic.keywords import ranking as ranked
+from crosstopic.keywords.model import Block, RecommenderModel
+from crosstopic.keywords.ranking import Ranking
 from crosstopic.keywords.reasons import COLUMNS, Reasons
 from crosstopic.keywords.records import Records
-from crosstopic.models.views import Bools
+from crosstopic.keywords.spellings import resolved
+from crosstopic.models.views import Bools, Sparse
 from crosstopic.progress import counted, listed, log
 
 
@@ -22,10 +26,23 @@ def _excluded(vocabulary: Vocabulary, names: Iterable[str]) -> Bools:
     return excluded
 
 
+def _given(vocabulary: Vocabulary, records: Records) -> Sparse | None:
+    if not any(records.keywords):
+        return None
+    names = resolved(records.keywords, vocabulary)
+    if unknown := sorted(set(chain(*names)) - vocabulary.numbers.keys()):
+        log.warning("%d of the given keywords are not in the model: %s", len(unknown), listed(unknown))
+    return vocabulary.matrix(names)
+
+
+def _best(model: RecommenderModel, block: Block, ranking: Ranking) -> Bools:
+    return ranked.best_sets(model, ranking, np.array([bool(block.records.keywords[row]) for row in ranking.rows]))
+
+
 def _rankings(model: RecommenderModel, records: Records, exclude: Iterable[str]) -> Iterator[tuple[Block, Ranking]]:
     excluded, empty = _excluded(model.vocabulary, exclude), 0
-    for block in model.blocks(records):
-        for ranking in model.rank(block, excluded):
+    for block in model.blocks(records, _given(model.vocabulary, records)):
+        for ranking in ranked.rank(model, block, excluded):
             empty += int(np.sum(ranking.scores[:, 0] == 0))
             yield block, ranking
     if empty:
@@ -49,7 +66,7 @@ def suggestions(
     rows, places, explain = [], [], dict[int, Reasons]()
     for block, ranking in _rankings(model, records, exclude):
         kept = (ranking.scores > 0) & (ranking.scores >= threshold)
-        kept &= model.best_sets(ranking) if best_set else True
+        kept &= _best(model, block, ranking) if best_set else True
         kept &= np.cumsum(kept, 1) <= limit
         if reasons and block.start not in explain:
             explain = {block.start: Reasons(model, block)}
@@ -62,12 +79,14 @@ def suggestions(
             places += [record] * len(scores)
     columns = ["id", "rank", "keyword", "label", "score", *(COLUMNS if reasons else [])]
     table = pd.DataFrame(rows, pd.Index(places, dtype=int, name="record"), columns)
+    if any(model.vocabulary.notations):
+        table["notation"] = [model.vocabulary.notations[model.vocabulary.numbers[name]] for name in table["keyword"]]
     return table if rows else table.astype({"rank": int, "score": float})
 
 
 def best_sets(model: RecommenderModel, records: Records) -> list[list[str]]:
     return [
         [model.vocabulary.keywords[keyword] for keyword in keywords[chosen]]
-        for _, ranking in _rankings(model, records, ())
-        for keywords, chosen in zip(ranking.keywords, model.best_sets(ranking), strict=True)
+        for block, ranking in _rankings(model, records, ())
+        for keywords, chosen in zip(ranking.keywords, _best(model, block, ranking), strict=True)
     ]

@@ -29,6 +29,7 @@ from crosstopic.models.views import Floats, Ints
 from crosstopic.parameters import check_number, check_tokeniser, named_columns, plain, read_once
 from crosstopic.progress import counted, log, progress_bars
 from crosstopic.report.notebooks import Shown, known_language, to_pyldavis
+from crosstopic.text.encoders import encoder_name
 from crosstopic.text.identification import tell_languages
 from crosstopic.text.rules import WordRules
 from crosstopic.text.words import Tokeniser
@@ -131,17 +132,10 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
 
     def _training(self, documents: Any) -> Documents:
         split, reader = WordRules(self.tokeniser).tokenise, self._reader([self.label_column], {})
-        read = gather(document_batches(documents, reader, None, split, self._encoder))
+        read = gather(document_batches(documents, reader, None, split, encoder_name(self.encoder)))
         read.check_columns(self.label_column, self.embedding_column)
         tell_languages(identified_counts(read.table), "document")
         return read
-
-    @property
-    def _encoder(self) -> str | None:
-        """The encoder's name, or its folder as it is found from anywhere."""
-        if not self.encoder:
-            return None
-        return str(Path(self.encoder).resolve() if Path(self.encoder).is_dir() else self.encoder)
 
     def fit(self, documents: Any, y: object = None, *, checkpoint: str | Path | None = None) -> Self:
         """Cluster and match. `y` is ignored: labels that are to guide the fit go in `label_column`.
@@ -181,7 +175,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     def _batches(self, documents: Any, labels: Iterable[str | None] = ()) -> Iterator[Documents]:
         check_is_fitted(self)
         check_tokeniser(self.model_.vectoriser.lexicon.analysis == "tokens", self.tokeniser)
-        encoder = self._encoder if self.model_.mixture and self.model_.mixture.space.pretrained else None
+        encoder = encoder_name(self.encoder) if self.model_.mixture and self.model_.mixture.space.pretrained else None
         split = replace(self.model_.vectoriser.lexicon.rules, tokeniser=self.tokeniser).tokenise
         shares = dict.fromkeys(self.languages_, 1 / len(self.languages_))
         return document_batches(documents, self._reader(labels, self.columns_), shares, split, encoder)
@@ -302,7 +296,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         check_is_fitted(self)
         parameters = plain(self.get_params(deep=False), without=("links", "dictionary", "encoder"))
         parameters |= {"stop_words": list(self.model_.vectoriser.lexicon.rules.added) or None}
-        parameters |= {"random_state": self.summary_["settings"]["seed"], "encoder": self._encoder}
+        parameters |= {"random_state": self.summary_["settings"]["seed"], "encoder": encoder_name(self.encoder)}
         write_model(path, saving.to_saved(self.model_, parameters))
 
     @classmethod

@@ -35,7 +35,6 @@ class Keywords:
     def __init__(self, name: str, path: Path, recommender: KeywordRecommender) -> None:
         self.recommender, self.batcher = recommender, RequestBatcher(self._answer)
         table = recommender.keywords_
-        self._notations = dict(zip(table["keyword"], table["notation"], strict=True))
         self.languages = list(dict.fromkeys([*recommender.model_.vocabulary.languages, *recommender.languages_]))
         self.description: dict[str, Any] = {
             "project_id": name,
@@ -69,10 +68,12 @@ class Keywords:
             records = records.labelled_alike([questions[at].request for at in places], {})
             limit = max(1, *(questions[at].limit for at in places))
             table = self.recommender.suggest(records, limit, language=language, reasons=reasons)
-            for record, _, rank, keyword, label, score, *why in table.itertuples(name=None):
+            notations = table.pop("notation").tolist() if "notation" in table else [""] * len(table)
+            for (record, _, rank, keyword, label, score, *why), notation in zip(
+                table.itertuples(name=None), notations, strict=True
+            ):
                 if rank <= questions[places[record]].limit and score >= questions[places[record]].threshold:
-                    notation = self._notations[keyword] or None
-                    result = {"uri": keyword, "label": label, "notation": notation, "score": score}
+                    result = {"uri": keyword, "label": label, "notation": notation or None, "score": score}
                     answers[places[record]].append(result | dict(zip(COLUMNS, why, strict=False)))
         return answers
 

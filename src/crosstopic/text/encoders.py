@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,11 @@ def _model(name: str) -> Any:
         ) from error
     quicker = model.device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
     return model.to(torch.bfloat16) if quicker else model
+
+
+def encoder_name(given: str | Path | None) -> str | None:
+    """An encoder's name, or its folder as it is found from anywhere."""
+    return str(Path(given).resolve() if Path(given).is_dir() else given) if given else None
 
 
 def encode(name: str, texts: Sequence[str]) -> Floats:

@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords.top_n import top_product
+from crosstopic.inference.keywords.bags import IN_TEXT, IN_TITLE, Bags
+from crosstopic.inference.keywords.top_n import top, top_product
 from crosstopic.inference.sparse import compact, entry_rows, group_matrix, indicator, spans, with_values
 from crosstopic.models.views import Floats, Ints, Sparse
 
@@ -46,16 +47,18 @@ class LabelBags(NamedTuple):
         postings = compact((0.6 * stems + 0.4 * pieces).T)
         return cls(starts, bags, postings, compact(owners.T), indicator(owners @ stems), traits.astype(np.float32))
 
-    def best_covered(self, words: Sparse, n: int) -> Sparse:
+    def best_covered(self, bags: Bags) -> Sparse:
         """Records × keywords: those whose labels have the largest share among the records' words."""
-        covered = top_product(words, self.postings, n)
-        return top_product(with_values(covered, covered.data**4), self.to_keywords, n)
+        title, text = bags.merged(bags.words, IN_TITLE), bags.merged(bags.words, IN_TEXT)
+        covered = top_product(indicator(title) + 2 * top(text, 32), self.postings, 64)
+        return top_product(with_values(covered, covered.data**4), self.to_keywords, 64)
 
-    def coverage(self, everywhere: Sparse, in_title: Sparse, shortlist: Ints) -> Floats:
+    def coverage(self, bags: Bags, shortlist: Ints) -> Floats:
         """Records × candidates × 8: the share of each kind of bag that is anywhere, and that is in the title.
 
-        A keyword gets the best of its labels. The records' matrices come from `buckets`.
+        A keyword gets the best of its labels.
         """
+        everywhere, in_title = _buckets(bags, IN_TEXT), _buckets(bags, IN_TITLE)
         shares = np.zeros((shortlist.size, 8), np.float32)
         present = np.zeros((_BLOCK, 2 * _BUCKETS), np.uint8)
         width = shortlist.shape[1]
@@ -67,17 +70,18 @@ class LabelBags(NamedTuple):
             present[:] = 0
             for level, matrix in ((1, everywhere[block]), (2, in_title[block])):
                 present[entry_rows(matrix), matrix.indices] = level
-            bags = self.bags[(4 * labels[:, None] + np.arange(4)).ravel()]
+            own = self.bags[(4 * labels[:, None] + np.arange(4)).ravel()]
             offsets = (candidates // width * 2 * _BUCKETS).astype(np.int32)
-            levels = present.ravel().take(bags.indices + np.repeat(offsets, np.diff(bags.indptr[::4])))
-            both = sparse.csr_array((bags.data, levels.astype(np.int32), bags.indptr), (bags.shape[0], 3))
+            levels = present.ravel().take(own.indices + np.repeat(offsets, np.diff(own.indptr[::4])))
+            both = sparse.csr_array((own.data, levels.astype(np.int32), own.indptr), (own.shape[0], 3))
             covered = (both @ np.array([[0, 0], [1, 0], [1, 1]], np.float32)).reshape(-1, 8)
             firsts = np.flatnonzero(np.diff(candidates, prepend=-1))
             shares[start * width + candidates[firsts]] = np.maximum.reduceat(covered, firsts)
         return shares.reshape(*shortlist.shape, 8)
 
 
-def buckets(words: Sparse, grams: Sparse) -> Sparse:
+def _buckets(bags: Bags, fields: tuple[int, ...]) -> Sparse:
     """Records × (word buckets, n-gram buckets)."""
+    words, grams = bags.merged(bags.words, fields), bags.merged(bags.grams, fields)
     folded = sparse.csr_array((words.data, words.indices % _BUCKETS, words.indptr), (words.shape[0], _BUCKETS))
     return sparse.hstack([folded, grams], format="csr")
