@@ -74,7 +74,7 @@ def _observed(recommender: KeywordRecommender, table: pd.DataFrame) -> Iterator[
 
 def gather(kind: str, options: Namespace) -> dict[tuple[str, str], list[Observed]]:
     """By corpus and test."""
-    found = {}
+    found: dict[tuple[str, str], list[Observed]] = {}
     for name, task in _corpora(options).items():
         vocabulary = task.vocabulary or {keyword: keyword for keyword in task.train["keywords"].explode()}
         if kind != "passages":
@@ -96,7 +96,7 @@ def _fitted(tests: list[list[Observed]], names: list[str]) -> Weights:
     table = np.vstack([block.evidence.table(names) for block, _ in blocks])
     right = [block.right[block.evidence.shortlist.valid] for block, _ in blocks]
     importance = np.repeat([share for _, share in blocks], list(map(len, right)))
-    weights = logistic.fit(table, np.concatenate(right), 0.0, 10.0, importance)
+    weights = logistic.fit(table, np.concatenate(right, dtype=float), 0.0, 10.0, importance)
     return dict(zip(names, weights.round(4).tolist(), strict=True))
 
 

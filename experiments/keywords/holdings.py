@@ -78,7 +78,7 @@ class Benchmark:
     def _row(
         self, train: str, test: str, run: Callable[[], Row], peer: tuple[str, Callable[[], Row]] | None = None
     ) -> Row:
-        row = {"train": train, "test": test} | stage(self.folder, f"{train}, {test}", run)
+        row: Row = {"train": train, "test": test} | stage(self.folder, f"{train}, {test}", run)
         if peer and shutil.which("annif") and self.options.annif:
             theirs = stage(self.folder, f"{train}, {test}, Annif", peer[1])
             row |= {"annif": peer[0]} | {f"annif_{name}": theirs[name] for name in ("f1@5", "first_right")}

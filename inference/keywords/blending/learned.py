@@ -28,6 +28,7 @@ OPINIONS = ("prior", "whole", "passages")
 _LISTS = {"prior": 3.0, "votes": 1.0, "neighbours.text": 1.0, "profiles.text": 0.7, "found": 1.0}
 _FOLDS, _FEWEST_FITTED, _MOST_FITTED, _CHUNK = 10, 16, 4096, 512
 _VOTERS, _WORDS = 16, 80  # for a record, and its words by which they are found
+_UNSEEN = 20  # records that are taken to lack every word, so that among a few no word seems common
 _SPREAD = 0.6  # the least standard deviation of a kind's log lengths
 _TELLING = 16  # words of a record that count as independent evidence of its kind
 
@@ -84,7 +85,8 @@ class Memory:
     @cached_property
     def _weights(self) -> Floats:
         """Between a word's rarity here and in training: it may be common in only one of them."""
-        return np.sqrt(self.background.weights * np.log((len(self.seen.lengths) + 20) / (self._frequencies + 1)))
+        here = np.log((len(self.seen.lengths) + _UNSEEN) / (self._frequencies + 1))
+        return np.asarray(np.sqrt(self.background.weights * here), np.float32)
 
     def _weighed(self, counts: Sparse) -> Sparse:
         return unit_rows(with_values(counts, np.log1p(counts.data) * self._weights[counts.indices]))

@@ -134,7 +134,7 @@ class Batcher:
         owners, steps, lengths = entry_rows(known), entry_ranks(known), np.diff(known.indptr)
         order = -self.counts[known.indices] if self.frequent_first else rng.random(known.nnz)
         right = known.indices[np.lexsort((known.indices, order, owners))]
-        sample, inclusion = self._sample(right, np.count_nonzero(lengths), rng)
+        sample, inclusion = self._sample(right, int(np.count_nonzero(lengths)), rng)
         places = np.searchsorted(sample, right)
 
         cut = 1 + (rng.random(len(records)) * lengths).astype(int)  # keywords read before the later step

@@ -50,7 +50,7 @@ class TrainingSet:
 
     @cached_property
     def batch_size(self) -> int:
-        shown = min(self.bags.n_records, 2 * np.count_nonzero(np.diff(self.keywords.indptr)))
+        shown = min(self.bags.n_records, 2 * int(np.count_nonzero(np.diff(self.keywords.indptr))))
         return next((size for size in (512, 256, 128, 64) if shown >= 48 * size), 32)
 
     def counts(self, records: Ints) -> Floats:

@@ -112,7 +112,7 @@ def evaluate(
     kinds = {"frequent": (frequent_hits, n_frequent), "rare": (rare_hits, n_right - n_frequent)}
     suggested, support = thresholds.Suggested._make([*ranked, n_right]), known.sum(axis=0).astype(int)
     kept, wanted = suggested.cut(threshold, limit), thresholds.WANTED if precision is None else [precision]
-    rows = {"by_keyword": _keyword_rows(model, thresholds.by_keyword(kept, support), lacking)} if by_keyword else {}
+    each = {"by_keyword": _keyword_rows(model, thresholds.by_keyword(kept, support), lacking)} if by_keyword else {}
     return {
         "overall": group(n_right > 0, float(np.mean(list(coherences.values()))) if coherences else None),
         "languages": {name: group(languages == name, coherences.get(name)) for name in sorted(set(languages.tolist()))},
@@ -120,7 +120,7 @@ def evaluate(
         "selected": thresholds.selection(suggested, threshold, limit),
         "thresholds": thresholds.thresholds(suggested, limit, wanted),
         "annif": thresholds.annif(kept, support, np.diff(known.indptr), int(model.allowed.sum())),
-        **rows,
+        **each,
     }
 
 

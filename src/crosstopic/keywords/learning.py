@@ -1,6 +1,6 @@
 """Taking in new records and corrections, with no training of the network."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -71,13 +71,24 @@ def _with_digests(model: RecommenderModel, records: Records, new: Holdings) -> H
 
 
 def _without(model: RecommenderModel, replaced: list[int]) -> RecommenderModel:
-    """These training records no longer have keywords, so they are no one's neighbours."""
-    if not (model.reranker and replaced):
+    """These training records no longer have keywords or an identity, so they are no one's neighbours or versions."""
+    if not replaced:
         return model
-    index = model.reranker.index
-    keywords = scale_rows(index.keywords, ~np.isin(np.arange(index.keywords.shape[0]), replaced))
-    keywords.eliminate_zeros()
-    return replace(model, reranker=replace(model.reranker, index=index._replace(keywords=keywords)))
+    (ids, numbered, digests), reranker = model.holdings, model.reranker
+    gone = np.isin(np.arange(len(ids)), replaced)
+    if reranker:
+        (keywords := scale_rows(reranker.index.keywords, ~gone)).eliminate_zeros()
+        reranker = replace(reranker, index=reranker.index._replace(keywords=keywords))
+    return replace(model, reranker=reranker, holdings=Holdings(ids, numbered | gone, np.where(gone, -1, digests)))
+
+
+def _named(records: Records, versions: Iterable[list[int]], held: Holdings) -> Records:
+    """A record that came with no id keeps the user's id of the one that it replaces."""
+    ids, numbered = list(records.ids), records.numbered.copy()
+    for row, some in enumerate(versions):
+        if numbered[row] and (named := [at for at in some if not held.numbered[at]]):
+            ids[row], numbered[row] = held.ids[named[0]], False
+    return replace(records, ids=ids, numbered=numbered)
 
 
 def _with_keywords(model: RecommenderModel, names: set[str]) -> RecommenderModel:
@@ -136,9 +147,7 @@ def learn(model: RecommenderModel, records: Records, report: Report) -> tuple[Re
     changes = Changes(len(versions) - n_replacing, n_replacing, len(records) - len(versions))
     if not versions:
         return model, changes
-    records, fresh = (
-        records.rows(np.array(list(versions))),
-        np.array([unseen[some].all() for some in versions.values()]),
-    )
+    records = _named(records.rows(np.array(list(versions))), versions.values(), held)
+    fresh = np.array([unseen[some].all() for some in versions.values()])
     model = _with_keywords(_without(model, [at for at in replaced if at < n_trained]), set(chain(*records.keywords)))
     return take_in(model, records, report, [at - n_trained for at in replaced], fresh), changes

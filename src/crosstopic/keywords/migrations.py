@@ -1,6 +1,7 @@
 """Recommenders of earlier formats, as the present one."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,11 @@ def _from_2(saved: Saved) -> Saved:
             arrays[path] = np.pad(kernel, [(0, max(size - len(kernel), 0)), (0, 0)])
     weights = read("word_weights", None)[: len(saved.details["words"])]
     n_words = np.sum((len(ids) + 2) * np.exp(-weights[weights > 0].astype(float)) - 1) / max(len(ids), 1)
-    details = {"typical_length": max(_CHARACTERS_FOR_A_WORD * float(n_words), 40.0), "encoder": None, "learned": None}
+    details: dict[str, Any] = {
+        "typical_length": max(_CHARACTERS_FOR_A_WORD * float(n_words), 40.0),
+        "encoder": None,
+        "learned": None,
+    }
     details |= {"deprecated": [], "broader": {}, "related": {}}
     return saved._replace(details=saved.details | details, arrays=saved.arrays | arrays, version=3)
 

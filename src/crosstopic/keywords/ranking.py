@@ -87,7 +87,7 @@ def _decoded(model: RecommenderModel, bags: Bags, encoded: Encoded) -> tuple[Sho
 
 
 def _opinion(model: RecommenderModel, bags: Bags, lengths: Ints) -> _Opinion:
-    """A record with no known word, author or label has no candidates."""
+    """A record with no known word, author or label has no candidates, unless an encoder alone may speak for it."""
     encoded, neighbours = model.predictor.encode(bags), None
     if model.holdings.ids:
         shortlist, scores, neighbours = (_reranked if model.reranker else _decoded)(model, bags, encoded)
@@ -95,7 +95,8 @@ def _opinion(model: RecommenderModel, bags: Bags, lengths: Ints) -> _Opinion:
         shortlist, _ = evidence = model.observer.of_labels(bags, lengths)
         scores = probabilities(evidence, packaged()["labels" if bags.vectors is None else "labels and encoder"])
     usable, found = (np.diff(bags.merged(matrix).indptr)[:, None] > 0 for matrix in (bags.words, bags.labelled))
-    scores *= usable | (found & (shortlist.keywords >= model.analyser.n_keywords))
+    encodable = bags.vectors is not None and not model.holdings.ids
+    scores *= usable | encodable | (found & (shortlist.keywords >= model.analyser.n_keywords))
     return _Opinion(shortlist.matrix(scores, len(model.allowed)), encoded, neighbours)
 
 

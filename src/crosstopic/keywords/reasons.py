@@ -71,9 +71,12 @@ class Reasons:
     def _similar(self, ranking: Ranking, row: int, keywords: Ints) -> list[list[str]]:
         """The nearest records that have each keyword, trained or learned."""
         model, found = self.model, [list[tuple[float, str]]() for _ in keywords]
-        trained = model.reranker and (ranking.neighbours, model.reranker.index.keywords, model.holdings.ids)
-        learned = model.learned and (ranking.voters, model.learned.keywords, model.learned.holdings.ids)
-        for similarities, theirs, ids in filter(None, (trained, learned)):
+        kinds = []
+        if model.reranker and ranking.neighbours is not None:
+            kinds.append((ranking.neighbours, model.reranker.index.keywords, model.holdings.ids))
+        if model.learned and ranking.voters is not None:
+            kinds.append((ranking.voters, model.learned.keywords, model.learned.holdings.ids))
+        for similarities, theirs, ids in kinds:
             records, nearness = row_entries(similarities, row)
             for place, at in zip(*np.nonzero(lookup(theirs, records, keywords[:, None])), strict=True):
                 found[place].append((-nearness[at], ids[records[at]]))
