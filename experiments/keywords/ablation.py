@@ -1,6 +1,7 @@
 """What each part of the default adds on TIB: the model is trained again without it, or with a tuned number changed."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -10,7 +11,7 @@ from crosstopic import KeywordRecommender
 from crosstopic.inference.keywords.reranking.features import GROUPS
 from crosstopic.inference.keywords.tuning import TUNING
 from experiments.keywords.inspection import mates, sets
-from experiments.keywords.stages import main_task, parser, stage_folder
+from experiments.keywords.stages import kept_model, main_task, parser, stage_folder
 from experiments.keywords.tasks import Task, bilingual
 from experiments.stages import parse, stage, tuned, write_table
 
@@ -58,6 +59,16 @@ CHANGES: dict[str, Any] = {
     "hidden_sources": 0,
     "foreign_words": 1,
 }
+# These act only after training, so they need no new model.
+LATER: dict[str, Any] = {
+    "long_text": 1000,
+    "passage": 6,
+    "vote_power": 2,
+    "new_keyword_votes": 1,
+    "ridge": 300,
+    "outlying": 0,
+    "hidden_units": 1,
+}
 
 
 def _measure(variant: str, task: Task, pairs: pd.DataFrame) -> dict[str, float]:
@@ -76,15 +87,48 @@ def _measure(variant: str, task: Task, pairs: pd.DataFrame) -> dict[str, float]:
     return found
 
 
+def _measure_later(variant: str, task: Task, folder: Path) -> dict[str, float]:
+    """A tenth of the records is learned: by a model of the others' titles, and by one of those records whole.
+
+    `narrow` learns only those that have one of three keywords.
+    `new` is about the suggestions of keywords that only the learned records have.
+    """
+    dev, taught, others = task.tests["dev"], task.train[::10], task.train.drop(task.train.index[::10])
+    fit = KeywordRecommender(vocabulary=task.vocabulary).fit
+    titles = kept_model(folder / "titles", fit, others.drop(columns="abstract"))
+    whole, new = (
+        kept_model(folder / "whole", fit, others),
+        set(taught["keywords"].explode()) - set(others["keywords"].explode()),
+    )
+    commonest = taught["keywords"].explode().value_counts().index[:3]
+    narrow = taught[taught["keywords"].map(lambda names: bool(commonest.isin(names).any()))]
+    with tuned(TUNING, {variant: LATER[variant]} if variant in LATER else {}):
+        found = {"from_titles": titles.score(dev), "then_learned": titles.learn(taught).score(dev)}
+        found["then_narrow"] = kept_model(folder / "titles", fit).learn(narrow).score(dev)
+        found |= {"from_whole": whole.score(dev), "then_learned_alike": whole.learn(taught).score(dev)}
+        table, known = whole.suggest(dev.reset_index(drop=True), 5), list(dev["keywords"])
+    table = table[table["keyword"].isin(new)]
+    return found | {
+        "new_right": sum(name in known[record] for record, name in table["keyword"].items()),
+        "new_expected": float(table["score"].sum()),
+    }
+
+
 def main() -> None:
     arguments = parser(__doc__, share=0.1)
-    arguments.add_argument("--variants", nargs="+", default=[*VARIANTS, *CHANGES], choices=[*VARIANTS, *CHANGES])
+    arguments.add_argument("--variants", nargs="*", default=[*VARIANTS, *CHANGES], choices=[*VARIANTS, *CHANGES])
+    arguments.add_argument("--later", nargs="*", default=["default", *LATER], choices=["default", *LATER])
     options = parse(arguments)
     folder, task, rows = stage_folder(options), main_task(options), []
     for name in options.variants[-1:] if options.quick else options.variants:
         measure = partial(_measure, name, task, bilingual(options.data))
         rows.append({"variant": name} | stage(folder, f"ablation-{name}", measure))
     write_table(rows, options.output, "keywords-ablation")
+    rows = [
+        {"variant": name} | stage(folder, f"later-{name}", partial(_measure_later, name, task, folder / "later"))
+        for name in ([] if options.quick else options.later)
+    ]
+    write_table(rows, options.output, "keywords-ablation-later")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ import numpy as np
 import pandas as pd
 
 from crosstopic import KeywordRecommender
+from crosstopic.inference.keywords.reranking.features import GROUPS as EVIDENCE
 from experiments.keywords.annif import Annif, uri
+from experiments.keywords.methods import keyword_lists
 from experiments.keywords.stages import kept_model
 from experiments.keywords.tasks import read, score, small
 from experiments.stages import base_parser, parse, stage, write_table
@@ -30,18 +32,13 @@ def _first_right(ranked: list[list[str]], known: list[list[str]]) -> float:
     return float(np.mean([bool(own) and own[0] in right for own, right in zip(ranked, known, strict=True)]))
 
 
-def _ranked(table: pd.DataFrame, n_records: int) -> list[list[str]]:
-    found = table.groupby(level=0)["keyword"].agg(list).to_dict()
-    return [found.get(record, []) for record in range(n_records)]
-
-
 def scores(recommender: KeywordRecommender, test: pd.DataFrame) -> Row:
     """`score_ratio` is the five best's mean score as a multiple of their share that is right."""
     table, known = (
         recommender.suggest(test.drop(columns="keywords").reset_index(drop=True)),
         list(map(list, test["keywords"])),
     )
-    ranked, best = _ranked(table, len(test)), table[table["rank"] <= 5]
+    ranked, best = keyword_lists(table, len(test)), table[table["rank"] <= 5]
     right = sum(keyword in known[record] for record, keyword in best["keyword"].items())
     return score(ranked, known) | {
         "first_right": _first_right(ranked, known),
@@ -56,7 +53,7 @@ def completion(recommender: KeywordRecommender, test: pd.DataFrame) -> Iterator[
     rest = test.assign(
         keywords=[[name for name in own if name != one] for own, one in zip(test["keywords"], given, strict=True)]
     )
-    plain = zip(_ranked(recommender.suggest(test, 11), len(test)), given, strict=True)
+    plain = zip(keyword_lists(recommender.suggest(test, 11), len(test)), given, strict=True)
     yield "one struck out", score([[name for name in own if name != one] for own, one in plain], list(rest["keywords"]))
     yield "one given", scores(recommender, rest.assign(given=given))
 
@@ -155,6 +152,19 @@ class Benchmark:
     def classes(self) -> Iterator[Row]:
         yield self._plain("classes-train", self.files / "ykl-classes.ttl", "classes-dev", "bonsai")
 
+    def hierarchy(self) -> Iterator[Row]:
+        """With and without the relatives' scores, on a fifth of classes-train."""
+        records, without = self.read("classes-train"), [group for group in EVIDENCE if group != "hierarchy"]
+
+        def run(seed: int, **parameters: Any) -> Row:
+            test = records.sample(frac=0.2, random_state=seed)
+            model = KeywordRecommender(vocabulary=self.files / "ykl-classes.ttl", random_state=seed, **parameters)
+            return scores(model.fit(records.drop(test.index)), test)
+
+        for seed in range(3):
+            yield self._row("classes-train", f"fifth {seed}", partial(run, seed))
+            yield self._row("classes-train, no hierarchy", f"fifth {seed}", partial(run, seed, evidence=without))
+
     def computing(self) -> Iterator[Row]:
         """The packaged weights for long texts have seen Nguyen's papers, and not SemEval's."""
         abstracts, papers = self.read("computing-abstracts"), self.read("computing-papers")
@@ -222,7 +232,8 @@ class Benchmark:
         yield from ({"train": "learned", "test": name} | row for name, row in completion(model.learn(task.train), dev))
 
 
-GROUPS = ["tib", "finna", "asklib", "both", "vocabulary", "classes", "computing", "lengths", "unindexed", "encoder"]
+GROUPS = ["tib", "finna", "asklib", "both", "vocabulary", "classes", "computing"]
+GROUPS += ["hierarchy", "lengths", "unindexed", "encoder"]
 
 
 def main() -> None:

@@ -23,12 +23,15 @@ class Method(NamedTuple):
     load: Callable[[Path], Ranker]
 
 
-def ranked_keywords(recommender: Any, records: pd.DataFrame) -> list[list[str]]:
-    suggestions = recommender.suggest(records.drop(columns="keywords"))
-    ranked: list[list[str]] = [[] for _ in range(len(records))]
+def keyword_lists(suggestions: pd.DataFrame, n_records: int) -> list[list[str]]:
+    ranked: list[list[str]] = [[] for _ in range(n_records)]
     for record, keyword in zip(suggestions.index, suggestions["keyword"].tolist(), strict=True):
         ranked[record].append(keyword)
     return ranked
+
+
+def ranked_keywords(recommender: Any, records: pd.DataFrame) -> list[list[str]]:
+    return keyword_lists(recommender.suggest(records.drop(columns="keywords").reset_index(drop=True)), len(records))
 
 
 def _train_ours(task: Task, folder: Path, **parameters: Any) -> None:

@@ -14,7 +14,9 @@ from experiments.matching import ablation as matching
 MATCHING = {name: value for suite in matching.CHANGES.values() for name, value in suite.items()}
 
 
-@pytest.mark.parametrize(("job", "changes"), [(matching_tuning, MATCHING), (keywords_tuning, keywords.CHANGES)])
+@pytest.mark.parametrize(
+    ("job", "changes"), [(matching_tuning, MATCHING), (keywords_tuning, keywords.CHANGES | keywords.LATER)]
+)
 def test_every_tuned_number_is_read_and_ablated(job, changes):
     files = Path(crosstopic.__file__).parent.rglob("*.py", recurse_symlinks=True)
     source, tuned = "".join(file.read_text("utf-8") for file in files), asdict(job.TUNING)

@@ -27,7 +27,7 @@ def test_a_saved_model_suggests_the_same(
     pd.testing.assert_frame_equal(_open(tmp_path / "model").suggest(held_out), model.suggest(held_out))
 
 
-@pytest.mark.parametrize("name", ["version-1", "version-2"])
+@pytest.mark.parametrize("name", ["version-1", "version-2", "version-3"])
 def test_a_model_of_each_format_suggests_what_it_did_when_it_was_written(name: str) -> None:
     table = _open(FIXTURES / f"{name}.safetensors").suggest(FIXTURES / "records.csv", limit=3)
     expected = pd.read_csv(FIXTURES / f"{name}.csv")

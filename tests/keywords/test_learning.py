@@ -113,3 +113,36 @@ def test_bad_input_leaves_the_model_whole(recommender, model_file, command, tmp_
     write_model(path, found._replace(arrays=found.arrays | {"learned.records": found.arrays["learned.records"] + 9}))
     with pytest.raises(ModelError, match="is damaged"):
         load(path)
+
+
+@pytest.mark.parametrize("dropped", [[], ["abstract"]], ids=["whole", "titles"])
+def test_a_batch_on_one_subject_leaves_the_others_alone(sample, dropped):
+    model, later = load(FIXTURES / "version-1.safetensors"), sample[100:]
+    cooking, others = later[later["category"] == "cooking"][:30], later[later["category"] != "cooking"]
+    tests = [others, others.drop(columns="abstract"), others.assign(abstract=(others["abstract"] + " ") * 12)[:60]]
+    before = list(map(model.score, tests))
+    assert model.learn(cooking.drop(columns=dropped)).model_.learned.correction
+    np.testing.assert_array_less(before, np.array(list(map(model.score, tests))) + 0.02)
+
+
+def test_other_languages_and_namesakes_of_a_record_stay(recommender, messages):
+    german = pd.DataFrame({"id": ["v1"], "language": "de", "title": "Ausbrüche des Ätna", "keywords": "urn:volcanism"})
+    model = copy(recommender).learn(VOLCANOES[:1]).learn(german).learn(VOLCANOES[:1].assign(title="Etna"))
+    assert messages[-2] == "These ids had another text, which is now replaced: v1"
+    assert sorted(model.model_.learned.holdings.languages) == ["de", "en"]
+    reports = pd.DataFrame({"id": ["a", "b"], "title_en": "Annual report", "keywords": ["jazz", "football"]})
+    model.learn(reports)
+    for keyword in ("music", "moon"):
+        model.learn(reports[:1].drop(columns="id").assign(keywords=keyword))
+    assert model.model_.learned.holdings.ids[2:] == ["a", "b", "1"]
+
+
+def test_stop_words_make_no_record_alike_and_a_new_concept_inherits_its_label_s_records(vocabulary):
+    model = KeywordRecommender(vocabulary=vocabulary).fit()
+    model.learn([{"title_en": "What is it and how to do it: hives", "keywords": "beekeeping"}])
+    assert best(model, [{"title_en": "What is the Moon and how to see it"}, {"title_en": "Hives"}]) == [
+        "moon",
+        "beekeeping",
+    ]
+    model.update_vocabulary(pd.concat([vocabulary, pd.DataFrame({"uri": ["urn:bee"], "label_en": "Beekeeping"})]))
+    assert best(model, [{"title_en": "Hives"}], 5) == ["urn:bee"]

@@ -33,7 +33,10 @@ def _step(layers: Any, moments: Any, batch: tuple[Array, ...], rate: float) -> t
 
 
 class Correction(NamedTuple):
-    """Its weights are for the features `names`, less their `mean` and over their `scale`."""
+    """Its weights are for the features `names`, less their `mean` and over their `scale`.
+
+    It holds for records whose overlap in keywords with the learned ones is at least `least_overlap`.
+    """
 
     names: list[str]
     mean: Floats
@@ -41,6 +44,7 @@ class Correction(NamedTuple):
     linear: Floats
     inner: Floats
     outer: Floats
+    least_overlap: float = 0.0
 
     @classmethod
     def fit(cls, names: list[str], table: Floats, right: Floats, offset: Floats, share: Floats, n_records: int) -> Self:
@@ -61,7 +65,7 @@ class Correction(NamedTuple):
             layers, moments = _step(
                 layers, moments, tuple(array[rows] for array in arrays), 0.01 * (1 - done / n_steps)
             )
-        return cls(names, mean, scale, linear, *map(np.asarray, layers))
+        return cls(names, mean, scale, linear, np.asarray(layers[0]), np.asarray(layers[1]))
 
     def __call__(self, evidence: Evidence) -> Floats:
         """Records × candidates."""

@@ -21,7 +21,7 @@ from crosstopic.inference.keywords.reranking.index import Index, Tallies
 from crosstopic.inference.keywords.shortlists import Scores, Shortlist, fuse, widened
 from crosstopic.inference.keywords.top_n import top, top_product, trimmed
 from crosstopic.inference.keywords.tuning import TUNING
-from crosstopic.inference.sparse import compact, entry_rows, indicator, unit_rows, with_values
+from crosstopic.inference.sparse import compact, entry_rows, group_matrix, indicator, scale_rows, unit_rows, with_values
 from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
 OPINIONS = ("prior", "whole", "passages")
@@ -29,6 +29,7 @@ _LISTS = {"prior": 3.0, "votes": 1.0, "neighbours.text": 1.0, "profiles.text": 0
 _FOLDS, _FEWEST_FITTED, _MOST_FITTED, _CHUNK = 10, 16, 4096, 512
 _VOTERS, _WORDS = 16, 80  # for a record, and its words by which they are found
 _UNSEEN = 20  # records that are taken to lack every word, so that among a few no word seems common
+_NEGLIGIBLE = 0.02  # a likeness
 _SPREAD = 0.6  # the least standard deviation of a kind's log lengths
 _TELLING = 16  # words of a record that count as independent evidence of its kind
 
@@ -125,17 +126,32 @@ class Memory:
             "trained.records": np.log1p(trained),
         }
 
-    def likeness(self, seen: Seen) -> Floats:
-        """The probability that each record is of the learned kind and not the trained one, by its length and words."""
-        words = indicator(seen.bags.merged(seen.bags.words))
-        telling = self.background.weights[words.indices] > 0
-        own = self._frequencies[words.indices] / max(self._frequencies @ (self.background.weights > 0), 1)
-        ratios = with_values(words, telling * np.log(0.5 + 0.5 * own / self.background.shares[words.indices]))
-        odds = ratios.sum(axis=1) * np.minimum(1, _TELLING / np.maximum(np.diff(words.indptr), 1))
+    def _alike_in_words(self, seen: Seen) -> Floats:
+        """The probability that each record is of the learned kind and not the trained one, by naive Bayes."""
+        words, total = indicator(seen.bags.merged(seen.bags.words)), max(self._frequencies.sum(), 1)
+        shares = self.background.shares[words.indices]
+        trained = np.where(shares > self.background.shares[-1], shares, np.minimum(shares, 0.5 / total))  # unseen
+        ratios = with_values(words, np.log(0.5 + 0.5 * self._frequencies[words.indices] / total / trained))
+        return np.asarray(special.expit(ratios.sum(axis=1) / np.maximum(np.diff(words.indptr) / _TELLING, 1)))
+
+    def _alike_in_length(self, seen: Seen) -> Floats:
+        """1, unless a record's length is nearer to the trained records' than to the learned ones'."""
         learned, lengths = np.log(self.seen.lengths + 1.0), np.log(seen.lengths + 1.0)
-        spread = max(learned.std(), _SPREAD)
-        odds += ((lengths - np.log(self.background.length)) ** 2 - (lengths - learned.mean()) ** 2) / (2 * spread**2)
-        return np.asarray(special.expit(odds), np.float32)
+        farther = (lengths - learned.mean()) ** 2 - (lengths - np.log(self.background.length)) ** 2
+        return np.asarray(np.exp(-np.maximum(farther, 0) / (2 * max(learned.std(), _SPREAD) ** 2)))
+
+    def _overlap(self, voted: Sparse) -> Floats:
+        """How many keywords each record can be expected to share with a learned one."""
+        return np.asarray(voted @ self.keywords.sum(axis=0) / self.keywords.shape[0])
+
+    def likeness(self, seen: Seen, voted: Sparse, least_overlap: float) -> Floats:
+        """How far the correction holds for each record: it must be like the learned ones in every way.
+
+        Where those are all on one subject, they have a high overlap, and a record on another falls far short of it.
+        """
+        words = self._alike_in_words(seen) if self.observer.n_records else 1.0
+        subjects = np.minimum((self._overlap(voted) + 1e-9) / (least_overlap + 1e-9), 1)
+        return np.asarray(words * self._alike_in_length(seen) * subjects, np.float32)
 
     def voters(self, seen: Seen) -> Sparse:
         """Records × learned records: the cosines of the nearest."""
@@ -163,7 +179,7 @@ class Memory:
         histories = {name: values[shortlist.keywords] for name, values in self._histories.items()}
         prior, votes, total = shortlist.of(lists["prior"]), shortlist.of(lists["votes"]), strengths.sum(axis=1)[:, None]
         raised = votes * TUNING.new_keyword_votes ** histories["learned.novelty"]
-        voted = np.clip((prior + raised) / (1 + total - votes + raised), 1e-3, 0.999)
+        voted = np.clip((prior + raised) / (1 + total - votes + raised), 1e-3 if corrected else 1e-9, 0.999)
         features: dict[str, Any] = {}
         if corrected:
             features = self.observer.features(bags, seen.opinions, shortlist) | histories
@@ -183,14 +199,17 @@ class Memory:
 
     def probabilities(self, seen: Seen, correction: Correction | None) -> tuple[Sparse, Sparse]:
         """Records × keywords, and the `voters`."""
-        voters, likeness = self.voters(seen), self.likeness(seen) * bool(correction)
-        matrices, groups = [], [np.flatnonzero((likeness > 0.02) == alike) for alike in (False, True)]
-        for alike, rows in ((alike, rows) for alike, rows in enumerate(groups) if len(rows)):
-            evidence, odds, left = self.evidence(seen.rows(rows), voters[rows], bool(alike))
-            if correction and alike:
-                odds = odds + likeness[rows, None] * left * correction(evidence)
-            matrices.append(evidence.shortlist.matrix(special.expit(odds), self.keywords.shape[1]))
-        return sparse.vstack(matrices, format="csr")[np.argsort(np.concatenate(groups))], voters
+        voters, n_keywords = self.voters(seen), self.keywords.shape[1]
+        evidence, odds, _ = self.evidence(seen, voters, corrected=False)
+        voted = evidence.shortlist.matrix(special.expit(odds), n_keywords)
+        if not correction or not len(
+            rows := np.flatnonzero((likeness := self.likeness(seen, voted, correction.least_overlap)) > _NEGLIGIBLE)
+        ):
+            return voted, voters
+        evidence, odds, left = self.evidence(seen.rows(rows), voters[rows], corrected=True)
+        corrected = evidence.shortlist.matrix(special.expit(odds + left * correction(evidence)), n_keywords)
+        shares = group_matrix(rows, len(likeness), likeness[rows])
+        return compact(scale_rows(voted, 1 - shares.sum(axis=1)) + shares @ corrected), voters
 
     def _held_out(self, folds: Ints, fresh: Bools) -> Iterator[tuple["Memory", Ints]]:
         """Chunks of `fresh` records, each with the memory of the other folds, until there are enough."""
@@ -204,7 +223,7 @@ class Memory:
 
     def correction(self, folds: Ints, fresh: Bools) -> Correction | None:
         """From the `fresh` records, which training never saw, if there are enough. Equal `folds` stay together."""
-        chunks, n_records = [], 0
+        chunks, overlaps = [], list[float]()
         for rest, rows in self._held_out(folds, fresh) if fresh.sum() >= _FEWEST_FITTED else ():
             evidence, odds, left = rest.evidence(seen := self.seen.rows(rows), rest.voters(seen), corrected=True)
             valid, names, right = (
@@ -213,8 +232,12 @@ class Memory:
                 evidence.shortlist.of(self.keywords[rows]),
             )
             chunks.append((evidence.table(names), right[valid], odds[valid], np.broadcast_to(left, valid.shape)[valid]))
-            n_records += int(valid.any(1).sum())
-        if not n_records:
+            overlaps += rest._overlap(evidence.shortlist.matrix(special.expit(odds), self.keywords.shape[1]))[
+                valid.any(1)
+            ].tolist()
+        if not overlaps:
             return None
         table, right, odds, left = (np.concatenate(arrays, dtype=np.float32) for arrays in zip(*chunks, strict=True))
-        return Correction.fit(names, table, right, odds, left, n_records)
+        return Correction.fit(names, table, right, odds, left, len(overlaps))._replace(
+            least_overlap=float(np.quantile(overlaps, TUNING.outlying))
+        )

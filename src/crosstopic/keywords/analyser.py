@@ -145,7 +145,14 @@ class Analyser:
         return replace(bags, vectors=self.pretrained and self.pretrained.of(parts)), passages
 
     def counted(self, bags: Bags, passages: list[LanguageTexts]) -> Bags:
-        """The bags with counts for their words, and with `NEW_WORDS` more columns. They have no n-grams or vectors."""
+        """The bags with counts for their words, and with `NEW_WORDS` more columns. They have no stop words."""
+
+        def telling(passage: LanguageTexts) -> LanguageTexts:
+            listed = frozenset() if passage.language == AUTHORS else self.rules.stop_words(passage.language)
+            kept = np.array([word not in listed for word in passage.tokenised.words], bool)
+            return passage._replace(
+                counts=with_values(passage.counts, passage.counts.data * kept[passage.counts.indices])
+            )
 
         def hashed(passage: LanguageTexts) -> Sparse:
             known = self.lexicon.columns
@@ -154,9 +161,11 @@ class Analyser:
             ]
             return passage.counts @ group_matrix(np.array(columns, int), NEW_WORDS).T
 
+        passages = list(map(telling, passages))
         known = self._counts(passages, [bags.found, bags.borrowed], self.n_keywords).multiply(indicator(bags.words))
         new = trimmed(in_order(passages, list(map(hashed, passages)), NEW_WORDS), _MOST_WORDS)
         words, grams = compact(sparse.hstack([known, new], format="csr")), compact(sparse.csr_array(bags.grams.shape))
+        words.eliminate_zeros()
         return replace(bags, words=words, grams=grams, vectors=None)
 
     def descriptions(self) -> Sparse:

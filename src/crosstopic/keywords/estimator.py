@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.reranking.features import GROUPS
+from crosstopic.io.cells import cell_keywords
 from crosstopic.io.model_files import Saved, write_model
 from crosstopic.io.sources import Reader
 from crosstopic.io.tables import own_index
-from crosstopic.io.vocabulary import keyword_name
 from crosstopic.io.vocabulary_files import read_vocabulary
 from crosstopic.keywords import evaluation, pipeline, saving
 from crosstopic.keywords.learning import learn
@@ -164,10 +164,9 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         A record replaces any earlier one with its id, or if either has none, with its text. One that the model has
         already changes nothing.
         """
-        (read := self._read(records, y, labelled=True)).check_ids()
+        read = self._read(records, y, labelled=True)
         with progress_bars(self.verbose) as report:
-            self.model_, changes = learn(self._model, read, report)
-        log.info("Records added: %d. Replaced: %d. Known already: %d.", *changes)
+            self.model_ = learn(self._model, read, report)
         return self
 
     def _reader(self, fitted: Mapping[str, str], *, labelled: bool = False) -> Reader:
@@ -216,7 +215,8 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         records = as_records(data, self._reader(self.columns_, labelled=labelled and y is None), y)
         if records.guessed is None:
             (records,) = _one_label_language([self._model.fitted_to(records)])
-        for name in sorted(set(records.parts["language"]) - {*self.languages_, AUTHORS}):
+        learned = self._model.learned.languages if self._model.learned else ()
+        for name in sorted(set(records.parts["language"]) - {*self.languages_, *learned, AUTHORS}):
             log.warning("Training had no records in %r, so only shared strings and labels speak for those.", name)
         return records
 
@@ -253,7 +253,9 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         ):
             raise InputError(f"There is no language {language!r}. Give a code or a name, such as de or German.")
         read.check_ids()
-        if accepted := list(map(keyword_name, [given] if isinstance(given, str) else given)):
+        if accepted := [
+            name for one in ([given] if isinstance(given, str) else given) for name in cell_keywords(str(one), False)
+        ]:
             read = replace(read, keywords=[[*own, *accepted] for own in read.keywords])
         table = suggestions(model, read, limit, threshold, language, exclude, best_set=best_set, reasons=reasons)
         has_ids = self._reader(self.columns_).columns.names_an_id(getattr(records, "columns", ()))

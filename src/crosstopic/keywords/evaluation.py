@@ -103,6 +103,7 @@ def evaluate(
             )
     hits, frequent_hits, rare_hits, fit, *ranked = map(np.concatenate, zip(*chunks, strict=True))
     counts = sparse.vstack(views, format="csr")
+    counts = counts if model.holdings.ids else counts[:, :0]  # a vocabulary alone has no topics to judge
     lengths, languages, coherences = counts.sum(axis=1), np.array(records.languages), _coherence(model, counts)
 
     def group(chosen: Bools, coherence: float | None) -> dict[str, Any]:

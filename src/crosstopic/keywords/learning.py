@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +13,7 @@ from crosstopic.inference.keywords.reranking.index import text_vectors
 from crosstopic.inference.keywords.top_n import top_product
 from crosstopic.inference.sparse import compact, entry_rows, indicator, row_entries, scale_rows
 from crosstopic.keywords import ranking
-from crosstopic.keywords.holdings import Holdings
+from crosstopic.keywords.holdings import REPLACED, Holdings
 from crosstopic.keywords.model import LearnedRecords, RecommenderModel
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.spellings import one_spelling, resolved
@@ -25,16 +24,8 @@ from crosstopic.progress import Report, counted, listed, log
 _ROUNDING = 2e-3  # of a weight that was saved in half precision
 
 
-class Changes(NamedTuple):
-    """How many records were added, replaced an earlier version, or were there already."""
-
-    added: int
-    replaced: int
-    unchanged: int
-
-
-def _indexed(model: RecommenderModel, records: Records) -> Records:
-    """The records that have text and keywords, with those under the model's names."""
+def _indexed(model: RecommenderModel, records: Records) -> tuple[Records, Ints]:
+    """The records with their keywords under the model's names, and those of them that have text and a keyword."""
     vocabulary = model.vocabulary
     names = one_spelling(resolved(records.keywords, vocabulary), vocabulary)
     dropped = np.flatnonzero(~model.allowed & ~model.listed)
@@ -43,16 +34,21 @@ def _indexed(model: RecommenderModel, records: Records) -> Records:
     names = [[name for name in own if name not in retired] for own in names]
     has_text = np.bincount(records.parts["record"], minlength=len(records)) > 0
     if not len(usable := np.flatnonzero(has_text & np.array(list(map(bool, names)), bool))):
-        raise InputError("No record has both text and a keyword, so there is nothing to learn. Fill `keywords`.")
+        raise InputError(
+            "No record has both text and a keyword in use, so there is nothing to learn. Check `keywords`."
+        )
     if len(usable) < len(records):
         log.warning("Left out %s with no text or no keyword.", counted(len(records) - len(usable), "record"))
-    return replace(records, keywords=names).rows(usable)
+    return replace(records, keywords=names), usable
 
 
-def _last_versions(records: Records, holdings: Holdings) -> Ints:
-    """Of several versions of one record in the input, the last counts."""
-    keys = zip(holdings.ids, records.languages, holdings.numbered, holdings.digests.tolist(), strict=True)
-    last = {digest if numbered else (name, language): at for at, (name, language, numbered, digest) in enumerate(keys)}
+def _last_versions(holdings: Holdings, rows: Ints) -> Ints:
+    """Of several of these rows that have one text and no id, the last counts."""
+    last = {holdings.digests[at] if holdings.numbered[at] else (at,): at for at in rows}
+    if len(last) < len(rows):
+        log.warning(
+            "Left out %s whose text comes again later. Give ids to keep all.", counted(len(rows) - len(last), "record")
+        )
     return np.sort(list(last.values()))
 
 
@@ -66,6 +62,7 @@ def _with_digests(model: RecommenderModel, records: Records, new: Holdings) -> H
         near = top_product(texts, model.reranker.index.texts, 8)
         theirs, own = stored[near.indices], texts[entry_rows(near)]
         same = abs(theirs - own.multiply(indicator(theirs))).sum(axis=1) < _ROUNDING * theirs.sum(axis=1)
+        same &= digests[near.indices] == 0
         digests[near.indices[same]] = new.digests[block.start + entry_rows(near)[same]]
     return model.holdings._replace(digests=digests)
 
@@ -74,12 +71,14 @@ def _without(model: RecommenderModel, replaced: list[int]) -> RecommenderModel:
     """These training records no longer have keywords or an identity, so they are no one's neighbours or versions."""
     if not replaced:
         return model
-    (ids, numbered, digests), reranker = model.holdings, model.reranker
+    (ids, languages, numbered, digests), reranker = model.holdings, model.reranker
     gone = np.isin(np.arange(len(ids)), replaced)
     if reranker:
         (keywords := scale_rows(reranker.index.keywords, ~gone)).eliminate_zeros()
         reranker = replace(reranker, index=reranker.index._replace(keywords=keywords))
-    return replace(model, reranker=reranker, holdings=Holdings(ids, numbered | gone, np.where(gone, -1, digests)))
+    return replace(
+        model, reranker=reranker, holdings=Holdings(ids, languages, numbered | gone, np.where(gone, REPLACED, digests))
+    )
 
 
 def _named(records: Records, versions: Iterable[list[int]], held: Holdings) -> Records:
@@ -122,32 +121,61 @@ def take_in(
     return replace(model, learned=replace(learned, correction=correction))
 
 
-def _keywords_of(model: RecommenderModel, record: int) -> set[str]:
+def _keywords_of(model: RecommenderModel, record: int) -> frozenset[str]:
     """Of a trained record, or after those of a learned one. The paper's method keeps none of the former."""
     if model.learned and record >= (n_trained := len(model.holdings.ids)):
         numbers = row_entries(model.learned.keywords, record - n_trained)[0].tolist()
     else:
         numbers = row_entries(model.reranker.index.keywords, record)[0].tolist() if model.reranker else []
-    return {model.vocabulary.keywords[model.heirs[number]] for number in numbers}
+    return frozenset(model.vocabulary.keywords[model.heirs[number]] for number in numbers)
 
 
-def learn(model: RecommenderModel, records: Records, report: Report) -> tuple[RecommenderModel, Changes]:
+def _replacements(
+    model: RecommenderModel, records: Records, new: Holdings, held: Holdings, guessed: Bools
+) -> dict[int, list[int]]:
+    """For each record that the model does not hold as it is, the `held` ones that it replaces.
+
+    A text that is held with different keywords, as a common title is, names no one record. Of those it replaces only
+    what was learned with no id.
+    """
+    found = {}
+    for row, some in enumerate(held.versions(new, guessed)):
+        theirs, own = [_keywords_of(model, at) for at in some], frozenset(records.keywords[row])
+        if not any(
+            held.digests[at] == new.digests[row] and names == own for at, names in zip(some, theirs, strict=True)
+        ):
+            ambiguous = len(set(theirs)) > 1
+            found[row] = [at for at in some if not ambiguous or (held.numbered[at] and at >= len(model.holdings.ids))]
+    return found
+
+
+def learn(model: RecommenderModel, records: Records, report: Report) -> RecommenderModel:
     """The model with these records, each in place of its earlier versions. The given model stays as it is."""
-    new = Holdings.of(records := _indexed(model, records))
-    records, new = records.rows(last := _last_versions(records, new)), new.rows(last)
+    records.rows(np.flatnonzero(~records.numbered)).check_ids()
+    guessed, new = (
+        np.isin(np.arange(len(records)), [] if records.guessed is None else records.guessed),
+        Holdings.of(records),
+    )
+    records, rows = _indexed(model, records)
+    records, new = records.rows(rows := _last_versions(new, rows)), new.rows(rows)
     held, unseen = _with_digests(model, records, new), np.zeros(n_trained := len(model.holdings.ids), bool)
     if model.learned:
         held, unseen = held.joined(model.learned.holdings), np.r_[unseen, model.learned.fresh]
-    versions = {
-        row: some
-        for row, (some, digest, names) in enumerate(zip(held.versions(new), new.digests, records.keywords, strict=True))
-        if not any(held.digests[at] in (digest, 0) and _keywords_of(model, at) == set(names) for at in some)
-    }
+    versions = _replacements(model, records, new, held, guessed[rows])
     n_replacing, replaced = sum(map(bool, versions.values())), sorted(set(chain(*versions.values())))
-    changes = Changes(len(versions) - n_replacing, n_replacing, len(records) - len(versions))
-    if not versions:
-        return model, changes
-    records = _named(records.rows(np.array(list(versions))), versions.values(), held)
-    fresh = np.array([unseen[some].all() for some in versions.values()])
-    model = _with_keywords(_without(model, [at for at in replaced if at < n_trained]), set(chain(*records.keywords)))
-    return take_in(model, records, report, [at - n_trained for at in replaced], fresh), changes
+    if rewritten := [new.ids[row] for row, some in versions.items() if (held.digests[some] != new.digests[row]).any()]:
+        log.warning("These ids had another text, which is now replaced: %s", listed(rewritten))
+    if versions:
+        records = _named(records.rows(np.array(list(versions))), versions.values(), held)
+        fresh = np.array([unseen[some].all() for some in versions.values()])
+        model = _with_keywords(
+            _without(model, [at for at in replaced if at < n_trained]), set(chain(*records.keywords))
+        )
+        model = take_in(model, records, report, [at - n_trained for at in replaced], fresh)
+    log.info(
+        "Records added: %d. Replaced: %d. Known already: %d.",
+        len(versions) - n_replacing,
+        n_replacing,
+        len(rows) - len(versions),
+    )
+    return model

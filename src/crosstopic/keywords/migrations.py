@@ -22,14 +22,24 @@ def _from_1(saved: Saved) -> Saved:
     return saved._replace(details=details | {"word_rules": first_edition(stemmed), "successors": {}}, version=2)
 
 
+def _are_row_numbers(ids: list[str]) -> bool:
+    """Those begin near 0, and lack only the rows that were left out."""
+    if not (ids and all(name.isdecimal() and len(name) < 10 for name in ids)):
+        return False
+    numbers = list(map(int, ids))
+    return max(numbers) <= 20 * len(ids) and min(numbers) <= 5 * max(numbers) / len(ids)
+
+
 def _from_2(saved: Saved) -> Saved:
     """Format 3 has its records' identities and length, and more features, to which this reranker gives no weight.
 
     Ids that could be rows' numbers are taken for those. The length is estimated from the words' frequencies.
     """
     read, ids = Reader(saved.arrays), saved.details["record_ids"]
-    numbers = all(name.isdecimal() and len(name) <= len(str(len(ids))) + 1 for name in ids)
-    arrays = {"records.numbered": np.full(len(ids), numbers), "records.digests": np.zeros(len(ids), np.int64)}
+    arrays = {
+        "records.numbered": np.full(len(ids), _are_row_numbers(ids)),
+        "records.digests": np.zeros(len(ids), np.int64),
+    }
     if saved.details["evidence"]:
         added = len(CANDIDATE) - (known := len(read("scorer.statistics.mean", None)))
         for name, value in (("mean", 0), ("scale", 1)):
@@ -46,7 +56,7 @@ def _from_2(saved: Saved) -> Saved:
         "encoder": None,
         "learned": None,
     }
-    details |= {"deprecated": [], "broader": {}, "related": {}}
+    details |= {"record_languages": [""] * len(ids), "deprecated": [], "broader": {}, "related": {}}
     return saved._replace(details=saved.details | details, arrays=saved.arrays | arrays, version=3)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from crosstopic.inference.sparse import compact, starts_of
 from crosstopic.inference.xla import pad
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.analyser import NEW_WORDS, Analyser
-from crosstopic.keywords.holdings import Holdings
+from crosstopic.keywords.holdings import REPLACED, Holdings
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.models.views import Bools, Ints, Sparse
@@ -70,6 +71,10 @@ class LearnedRecords:
     fresh: Bools
     correction: Correction | None
 
+    @cached_property
+    def languages(self) -> set[str]:
+        return {name for names in set(self.holdings.languages) for name in names.split("+")}
+
     def widened(self, n_keywords: int) -> LearnedRecords:
         return replace(self, seen=self.seen.widened(n_keywords), keywords=widened(self.keywords, n_keywords))
 
@@ -107,8 +112,9 @@ class RecommenderModel:
 
     @property
     def record_ids(self) -> list[str]:
-        """Of the training records, and then of the learned ones."""
-        return self.holdings.ids + self.learned.holdings.ids if self.learned else self.holdings.ids
+        """Of the training records that were not replaced, and then of the learned ones."""
+        trained = list(compress(self.holdings.ids, self.holdings.digests != REPLACED))
+        return trained + self.learned.holdings.ids if self.learned else trained
 
     @property
     def record_counts(self) -> Ints:
@@ -195,8 +201,16 @@ class RecommenderModel:
         )
 
     def with_vocabulary(self, update: Vocabulary) -> RecommenderModel:
-        """The same training under another vocabulary. Keywords that it drops are retired, and a successor inherits."""
+        """The same training under another vocabulary. Keywords that it drops are retired, and a successor inherits.
+
+        A keyword from outside the old vocabulary that is a label in the new one has that concept for its successor.
+        """
         old = self.vocabulary
+        free = (
+            name for name, own in zip(old.keywords, old.labels, strict=True) if not own and name not in update.numbers
+        )
+        adopted = {name: concept for name in free if (concept := update.resolve(name)) in update.numbers}
+        update = replace(update, deprecated=[*update.deprecated, *adopted], successors=update.successors | adopted)
         merged = update.with_keywords(old.keywords)
         earlier = {name: update.successors.get(new, new) for name, new in old.successors.items()}
         merged.successors = {

@@ -86,7 +86,9 @@ def fit(
 
     # 4. Scores for the report, on records that the network and the indexes have not seen.
     listed, tested = np.array([name in given.numbers for name in vocabulary.keywords]), held[: held_out.MOST_RECORDS]
-    holdings = Holdings(records.ids, records.numbered, all_rows(digests(records.rows(hosts.own_records(records)))))
+    holdings = Holdings(
+        records.ids, records.languages, records.numbered, all_rows(digests(records.rows(hosts.own_records(records))))
+    )
     fitted_parts = analyser, epochs.predictor(run.state), reranker, topic_words, allowed, listed, holdings.rows(fitted)
     model = RecommenderModel(*fitted_parts, typical, stages.history, {}, records.width)
     assessment = held_out.assess(model, hosts.with_texts(records.rows(tested)), corpus.keywords[tested])

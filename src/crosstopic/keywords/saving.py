@@ -57,8 +57,9 @@ def _holdings(name: str, holdings: Holdings) -> Arrays:
     return {f"{name}.numbered": holdings.numbered, f"{name}.digests": holdings.digests}
 
 
-def _read_holdings(read: Reader, name: str, ids: list[str]) -> Holdings:
-    return Holdings(ids, read(f"{name}.numbered", len(ids), dtype=bool), read(f"{name}.digests", len(ids)))
+def _read_holdings(read: Reader, name: str, ids: list[str], languages: list[str]) -> Holdings:
+    require(len(languages) == len(ids), name)
+    return Holdings(ids, languages, read(f"{name}.numbered", len(ids), dtype=bool), read(f"{name}.digests", len(ids)))
 
 
 def _learned_arrays(learned: LearnedRecords) -> Arrays:
@@ -66,7 +67,7 @@ def _learned_arrays(learned: LearnedRecords) -> Arrays:
     arrays = {f"learned.{name}": getattr(bags, name).astype(np.int32) for name in ("records", *BY_PART)}
     arrays |= {"learned.lengths": lengths, "learned.fresh": learned.fresh} | _holdings("learned", learned.holdings)
     if correction := learned.correction:
-        arrays |= {f"correction.{name}": getattr(correction, name) for name in Correction._fields[1:]}
+        arrays |= {f"correction.{name}": np.asarray(getattr(correction, name)) for name in Correction._fields[1:]}
     matrices = {name: getattr(bags, name) for name in ("words", *LABEL_MATRICES)}
     for name, matrix in (matrices | opinions | {"keywords": learned.keywords}).items():
         arrays |= sparse_arrays(f"learned.{name}", matrix, np.float32)
@@ -85,12 +86,13 @@ def _read_learned(read: Reader, details: dict[str, Any], analyser: Analyser) -> 
         words, grams=sparse.csr_array((n_parts, GRAM_BUCKETS), dtype=np.float32), records=records, n_records=n, **arrays
     )
     opinions = {name: read.sparse(f"learned.{name}", n, n_keywords) for name in (*OPINIONS, "keywords")}
-    keywords, holdings = opinions.pop("keywords"), _read_holdings(read, "learned", details["ids"])
+    keywords, holdings = opinions.pop("keywords"), _read_holdings(read, "learned", details["ids"], details["languages"])
     seen, correction = Seen(bags, read("learned.lengths", n), opinions), None
     if names := details["features"]:
         inner = read("correction.inner", len(names), None)
         mean, scale, linear = (read(f"correction.{name}", len(names)) for name in ("mean", "scale", "linear"))
-        correction = Correction(names, mean, scale, linear, inner, read("correction.outer", inner.shape[1]))
+        outer, least = read("correction.outer", inner.shape[1]), float(read("correction.least_overlap"))
+        correction = Correction(names, mean, scale, linear, inner, outer, least)
     return LearnedRecords(holdings, seen, keywords, read("learned.fresh", n, dtype=bool), correction)
 
 
@@ -108,11 +110,13 @@ def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
         "word_rules": analyser.rules.saved(),
         "topic_words": model.topic_words._asdict(),
         "record_ids": model.holdings.ids,
+        "record_languages": model.holdings.languages,
         "typical_length": model.typical_length,
         "encoder": analyser.pretrained and analyser.pretrained.name,
         "learned": model.learned
         and {
             "ids": model.learned.holdings.ids,
+            "languages": model.learned.holdings.languages,
             "features": model.learned.correction and model.learned.correction.names,
         },
         "history": model.history,
@@ -200,5 +204,12 @@ def from_arrays(details: dict[str, Any], arrays: Arrays) -> RecommenderModel:
     kept = {name: details[name] for name in ("typical_length", "history", "held_out", "width")}
     kept["learned"] = details["learned"] and _read_learned(read, details["learned"], analyser)
     return RecommenderModel(
-        analyser, predictor, reranker, topic_words, allowed, listed, _read_holdings(read, "records", ids), **kept
+        analyser,
+        predictor,
+        reranker,
+        topic_words,
+        allowed,
+        listed,
+        _read_holdings(read, "records", ids, details["record_languages"]),
+        **kept,
     )

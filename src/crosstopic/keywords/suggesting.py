@@ -35,15 +35,20 @@ def _given(vocabulary: Vocabulary, records: Records) -> Sparse | None:
     return vocabulary.matrix(names)
 
 
-def _best(model: RecommenderModel, block: Block, ranking: Ranking) -> Bools:
-    return ranked.best_sets(model, ranking, np.array([bool(block.records.keywords[row]) for row in ranking.rows]))
+def _begun(block: Block, ranking: Ranking) -> Bools:
+    """The records that have been given a keyword."""
+    return (
+        np.zeros(len(ranking.rows), bool)
+        if block.bags.given is None
+        else np.diff(block.bags.given.indptr)[ranking.rows] > 0
+    )
 
 
 def _rankings(model: RecommenderModel, records: Records, exclude: Iterable[str]) -> Iterator[tuple[Block, Ranking]]:
     excluded, empty = _excluded(model.vocabulary, exclude), 0
     for block in model.blocks(records, _given(model.vocabulary, records)):
         for ranking in ranked.rank(model, block, excluded):
-            empty += int(np.sum(ranking.scores[:, 0] == 0))
+            empty += int(np.sum((ranking.scores[:, 0] == 0) & ~_begun(block, ranking)))
             yield block, ranking
     if empty:
         message = "There is no suggestion for %d of %s, with no word that the model knows."
@@ -66,7 +71,7 @@ def suggestions(
     rows, places, explain = [], [], dict[int, Reasons]()
     for block, ranking in _rankings(model, records, exclude):
         kept = (ranking.scores > 0) & (ranking.scores >= threshold)
-        kept &= _best(model, block, ranking) if best_set else True
+        kept &= ranked.best_sets(model, ranking, _begun(block, ranking)) if best_set else True
         kept &= np.cumsum(kept, 1) <= limit
         if reasons and block.start not in explain:
             explain = {block.start: Reasons(model, block)}
@@ -88,5 +93,7 @@ def best_sets(model: RecommenderModel, records: Records) -> list[list[str]]:
     return [
         [model.vocabulary.keywords[keyword] for keyword in keywords[chosen]]
         for block, ranking in _rankings(model, records, ())
-        for keywords, chosen in zip(ranking.keywords, _best(model, block, ranking), strict=True)
+        for keywords, chosen in zip(
+            ranking.keywords, ranked.best_sets(model, ranking, _begun(block, ranking)), strict=True
+        )
     ]

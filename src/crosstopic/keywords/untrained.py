@@ -37,7 +37,8 @@ def _language(labels: list[str], settings: RecommenderSettings) -> str:
     sample = labels[:: len(labels) // 2000 + 1]
     shares = find_languages([", ".join(sample[at : at + _JOINED]) for at in range(0, len(sample), _JOINED)], [])
     language = max(shares, key=shares.__getitem__, default=UNDETERMINED)
-    log.info("The labels name no language, and were read as %r. Give another with --language.", language)
+    found = "none could be identified" if language == UNDETERMINED else f"were read as {language!r}"
+    log.info("The labels name no language, and %s. Give theirs with --language.", found)
     return language
 
 
