@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.errors import InputError
-from crosstopic.inference.keywords.blending.learned import Seen
+from crosstopic.inference.keywords.blending.learned import fit_correction
+from crosstopic.inference.keywords.blending.memory import Seen
 from crosstopic.inference.keywords.reranking.index import text_vectors
 from crosstopic.inference.keywords.top_n import top_product
 from crosstopic.inference.sparse import compact, entry_rows, indicator, row_entries, scale_rows
@@ -116,7 +117,7 @@ def take_in(
         keywords, fresh = sparse.vstack([old.keywords[kept], keywords], format="csr"), np.r_[old.fresh[kept], fresh]
     report("Learning", 0, 1)
     learned = LearnedRecords(holdings, Seen.joined(seen), keywords, fresh, None)
-    correction = replace(model, learned=learned).memory.correction(holdings.digests, fresh)
+    correction = fit_correction(replace(model, learned=learned).memory, holdings.digests, fresh)
     report("Learning", 1, 1)
     return replace(model, learned=replace(learned, correction=correction))
 

@@ -13,7 +13,7 @@ from crosstopic.errors import InputError
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.blending.correction import Correction
 from crosstopic.inference.keywords.blending.evidence import Observer
-from crosstopic.inference.keywords.blending.learned import Background, Memory, Seen
+from crosstopic.inference.keywords.blending.memory import Background, Memory, Seen
 from crosstopic.inference.keywords.network.predictor import CHUNK, Predictor
 from crosstopic.inference.keywords.reranking.candidates import CandidateGenerator
 from crosstopic.inference.keywords.reranking.index import Index, Tallies
@@ -62,7 +62,7 @@ class LearnedRecords:
     Attributes:
         keywords: records × keywords.
         fresh: those that are no version of a training record.
-        correction: from `Memory.correction`.
+        correction: from `learned.fit_correction`.
     """
 
     holdings: Holdings

@@ -14,9 +14,10 @@ import numpy as np
 from scipy import sparse, special
 
 from crosstopic.inference.keywords.bags import ABSTRACT, IN_TEXT, IN_TITLE, Bags
+from crosstopic.inference.keywords.blending import learned
 from crosstopic.inference.keywords.blending.evidence import packaged, probabilities
-from crosstopic.inference.keywords.blending.learned import OPINIONS, Seen
 from crosstopic.inference.keywords.blending.logistic import Evidence
+from crosstopic.inference.keywords.blending.memory import OPINIONS, Seen
 from crosstopic.inference.keywords.network import decoding
 from crosstopic.inference.keywords.network.predictor import CHUNK, Encoded
 from crosstopic.inference.keywords.reranking import training
@@ -177,7 +178,7 @@ def rank(model: RecommenderModel, block: Block, excluded: Bools | None = None) -
         )
         if model.learned:
             own = Seen(counted, block.lengths, opinions).rows(rows)
-            scores, voters = model.memory.probabilities(own, model.learned.correction)
+            scores, voters = learned.probabilities(model.memory, own, model.learned.correction)
         return Ranking(
             rows, *_final(model, scores, None if given is None else given[rows], excluded), encoded, neighbours, voters
         )

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from crosstopic.inference.keywords.bags import BY_PART, FIELDS, LABEL_MATRICES, Bags
 from crosstopic.inference.keywords.blending.correction import Correction
-from crosstopic.inference.keywords.blending.learned import OPINIONS, Seen
+from crosstopic.inference.keywords.blending.memory import OPINIONS, Seen
 from crosstopic.inference.keywords.network.predictor import Predictor
 from crosstopic.inference.keywords.network.steps import Weights, abstract_state
 from crosstopic.inference.keywords.reranking import training
