@@ -47,15 +47,20 @@ def scores(recommender: KeywordRecommender, test: pd.DataFrame) -> Row:
 
 
 def completion(recommender: KeywordRecommender, test: pd.DataFrame) -> Iterator[tuple[str, Row]]:
-    """Scores on the rest of each record's keywords, where a random one is given or only struck out."""
-    test, rng = test[test["keywords"].map(len) > 1].reset_index(drop=True), np.random.default_rng(0)
+    """Scores on the rest of each record's keywords, where a random one is given or only struck out.
+
+    Records that have no other keyword count only for the ratio.
+    """
+    test, rng = test.reset_index(drop=True), np.random.default_rng(0)
     given = [names[rng.integers(len(names))] for names in test["keywords"]]
-    rest = test.assign(
-        keywords=[[name for name in own if name != one] for own, one in zip(test["keywords"], given, strict=True)]
+    rest = [[name for name in own if name != one] for own, one in zip(test["keywords"], given, strict=True)]
+    test = test.assign(keywords=rest, given=given)
+    more = test[test["keywords"].map(bool)].reset_index(drop=True)
+    plain = zip(
+        keyword_lists(recommender.suggest(more.drop(columns="given"), 11), len(more)), more["given"], strict=True
     )
-    plain = zip(keyword_lists(recommender.suggest(test, 11), len(test)), given, strict=True)
-    yield "one struck out", score([[name for name in own if name != one] for own, one in plain], list(rest["keywords"]))
-    yield "one given", scores(recommender, rest.assign(given=given))
+    yield "one struck out", score([[name for name in own if name != one] for own, one in plain], list(more["keywords"]))
+    yield "one given", scores(recommender, more) | {"score_ratio": scores(recommender, test)["score_ratio"]}
 
 
 class Benchmark:

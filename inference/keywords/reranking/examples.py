@@ -31,9 +31,9 @@ def _foreign(bags: Bags, n_words: int, rng: np.random.Generator) -> Bags:
 
 
 def _some_of(keywords: Sparse, rng: np.random.Generator) -> Sparse:
-    """A random part of each record's keywords, which is one of them more often than not, and may be all."""
+    """A random part of each record's keywords, of any size from one to all."""
     order, lengths = top(with_values(keywords, 1 + rng.random(keywords.nnz)), 64), np.diff(keywords.indptr)
-    sizes = 1 + (rng.random(len(lengths)) ** 2 * lengths).astype(int)
+    sizes = 1 + (rng.random(len(lengths)) * lengths).astype(int)
     some = with_values(order, entry_ranks(order) < sizes[entry_rows(order)])
     some.eliminate_zeros()
     return some.sorted_indices()
@@ -56,7 +56,8 @@ def held_out_examples(
     foreign = bags.rows(few)
     foreign = foreign.parts(random_parts(foreign.records, foreign.languages, 0.1, rng))
     n_words = bags.words.shape[1] - keywords.shape[1]
-    begun = rng.permutation(everyone)[:_MOST_GIVEN]
+    # A cataloguer stops once after each keyword, so a record is drawn as often as it has keywords.
+    begun = rng.permutation(entry_rows(keywords))[: min(_MOST_GIVEN, len(everyone))]
     completed = replace(bags.rows(begun), given=_some_of(keywords[begun], rng))
     versions = [
         (bags, everyone),

@@ -153,10 +153,8 @@ def _replacements(
 def learn(model: RecommenderModel, records: Records, report: Report) -> RecommenderModel:
     """The model with these records, each in place of its earlier versions. The given model stays as it is."""
     records.rows(np.flatnonzero(~records.numbered)).check_ids()
-    guessed, new = (
-        np.isin(np.arange(len(records)), [] if records.guessed is None else records.guessed),
-        Holdings.of(records),
-    )
+    new, guessed = Holdings.of(records), np.zeros(len(records), bool)
+    guessed[[] if records.guessed is None else records.guessed] = True
     records, rows = _indexed(model, records)
     records, new = records.rows(rows := _last_versions(new, rows)), new.rows(rows)
     held, unseen = _with_digests(model, records, new), np.zeros(n_trained := len(model.holdings.ids), bool)

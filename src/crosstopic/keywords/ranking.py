@@ -171,17 +171,12 @@ def rank(model: RecommenderModel, block: Block, excluded: Bools | None = None) -
 
     def of_chunk(rows: Ints) -> Ranking:
         _, encoded, neighbours = chunks[rows[0] // CHUNK]
-        scores, voters, given = (
-            opinions["prior"][rows] if len(chunks) > 1 else opinions["prior"],
-            None,
-            block.bags.given,
-        )
+        scores, voters = opinions["prior"][rows] if len(chunks) > 1 else opinions["prior"], None
+        given = None if block.bags.given is None else block.bags.given[rows]
         if model.learned:
             own = Seen(counted, block.lengths, opinions).rows(rows)
             scores, voters = learned.probabilities(model.memory, own, model.learned.correction)
-        return Ranking(
-            rows, *_final(model, scores, None if given is None else given[rows], excluded), encoded, neighbours, voters
-        )
+        return Ranking(rows, *_final(model, scores, given, excluded), encoded, neighbours, voters)
 
     return in_chunks(of_chunk, len(block.records))
 

@@ -62,6 +62,11 @@ def _read_holdings(read: Reader, name: str, ids: list[str], languages: list[str]
     return Holdings(ids, languages, read(f"{name}.numbered", len(ids), dtype=bool), read(f"{name}.digests", len(ids)))
 
 
+def _learned_details(learned: LearnedRecords) -> dict[str, Any]:
+    features = learned.correction and learned.correction.names
+    return {"ids": learned.holdings.ids, "languages": learned.holdings.languages, "features": features}
+
+
 def _learned_arrays(learned: LearnedRecords) -> Arrays:
     bags, lengths, opinions = learned.seen
     arrays = {f"learned.{name}": getattr(bags, name).astype(np.int32) for name in ("records", *BY_PART)}
@@ -113,12 +118,7 @@ def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
         "record_languages": model.holdings.languages,
         "typical_length": model.typical_length,
         "encoder": analyser.pretrained and analyser.pretrained.name,
-        "learned": model.learned
-        and {
-            "ids": model.learned.holdings.ids,
-            "languages": model.learned.holdings.languages,
-            "features": model.learned.correction and model.learned.correction.names,
-        },
+        "learned": model.learned and _learned_details(model.learned),
         "history": model.history,
         "held_out": model.held_out,
         "width": model.width,
@@ -203,13 +203,5 @@ def from_arrays(details: dict[str, Any], arrays: Arrays) -> RecommenderModel:
     allowed, listed = (read(name, len(keywords), dtype=bool) for name in ("allowed", "listed"))
     kept = {name: details[name] for name in ("typical_length", "history", "held_out", "width")}
     kept["learned"] = details["learned"] and _read_learned(read, details["learned"], analyser)
-    return RecommenderModel(
-        analyser,
-        predictor,
-        reranker,
-        topic_words,
-        allowed,
-        listed,
-        _read_holdings(read, "records", ids, details["record_languages"]),
-        **kept,
-    )
+    holdings = _read_holdings(read, "records", ids, details["record_languages"])
+    return RecommenderModel(analyser, predictor, reranker, topic_words, allowed, listed, holdings, **kept)
