@@ -67,7 +67,10 @@ def test_a_few_long_texts_among_titles_help_and_unindexed_records_are_kept(train
     def long(records):
         return records.assign(abstract=(records["abstract"] + " ") * 12)
 
-    texts, titles = long(training[:60]), training[60:].drop(columns="abstract")
+    texts, titles = (
+        pd.concat([long(training[:55]), training[55:60].assign(abstract="A note.")]),
+        training[60:].drop(columns="abstract"),
+    )
     paths = [tmp_path / f"{name}.csv" for name in "abc"]
     for path, table in zip(paths, (titles, texts, held_out[["language", "title"]]), strict=True):
         table.to_csv(path, index=False)

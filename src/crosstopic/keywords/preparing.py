@@ -102,6 +102,9 @@ def another_kind(records: Records, rng: np.random.Generator) -> tuple[Ints, floa
     long = np.flatnonzero(indexed & are_long(bodies, typical))
     if records.width or len(long) < _SMALLEST_KIND or not are_long(np.median(bodies[long]) / 2, typical):
         return long[:0], typical
+    # Where the others are bare titles, the kind's own short texts go with it. So few would make a poor source.
+    if len(with_text := np.flatnonzero(indexed & (bodies > 0))) < min(2 * len(long), indexed.sum() / 2):
+        long = with_text
     return np.sort(rng.permutation(long)[:_LARGEST_KIND]), typical
 
 
