@@ -211,11 +211,8 @@ class Benchmark:
             {"a tenth of tib-dev": self.read("tib-dev", 0.1)},
         )
         indexed, others = train[:_INDEXED], train[_INDEXED:].drop(columns="keywords")
-        for method in ("auto", "paper"):
-            yield from self._tenth(f"2,000 of TIB, {method}", tests, indexed, method=method, n_topics=50)
-            yield from self._tenth(
-                f"2,000 of TIB and 20,000 unindexed, {method}", tests, indexed, others, method=method, n_topics=50
-            )
+        yield from self._tenth("2,000 of TIB", tests, indexed, n_topics=50)
+        yield from self._tenth("2,000 of TIB, and unindexed ones", tests, indexed, others, n_topics=50)
 
     def encoder(self) -> Iterator[Row]:
         tests, dev = {"a tenth of tib-dev": self.read("tib-dev", 0.1)}, self.read("asklib-dev")

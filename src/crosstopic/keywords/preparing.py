@@ -125,7 +125,9 @@ def prepare(
     if not bags.words.nnz:
         raise InputError("The records have no words but stop words. Check that the right columns hold the text.")
     labels = analyser.descriptions()
-    frequencies = np.bincount(bags.words.indices, minlength=labels.shape[1])
+    # A word of no indexed record would keep nearly the random vector that it began with.
+    indexed = np.repeat(np.diff(keywords.indptr)[bags.records] > 0, np.diff(bags.words.indptr))
+    frequencies = np.bincount(bags.words.indices[indexed], minlength=labels.shape[1])
     if settings.paper:  # words and authors alone, and keywords that know nothing of their labels
         labels, frequencies = compact(sparse.csr_array(labels.shape)), frequencies[: len(analyser.lexicon.words)]
     frequencies[np.unique(labels[: keywords.indices.max() + 1].indices)] += 3
