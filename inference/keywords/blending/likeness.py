@@ -12,12 +12,16 @@ _TELLING = 16  # words of a record that count as independent evidence of its kin
 
 
 def _in_words(memory: Memory, seen: Seen) -> Floats:
-    """The probability that each record is of the learned kind and not the trained one, by naive Bayes."""
+    """The probability that each record is of the learned kind and not the trained one, by naive Bayes.
+
+    It is 0 for one that shares no word with the learned records, however few words it has to show that.
+    """
     words, total = indicator(seen.bags.merged(seen.bags.words)), max(float(memory.frequencies.sum()), 1)
     shares, unseen = memory.background.shares[words.indices], memory.background.shares[-1]
     trained = np.where(shares > unseen, shares, min(unseen, 0.5 / total))
     ratios = with_values(words, np.log(0.5 + 0.5 * memory.frequencies[words.indices] / total / trained))
-    return np.asarray(special.expit(ratios.sum(axis=1) / np.maximum(np.diff(words.indptr) / _TELLING, 1)))
+    odds = ratios.sum(axis=1) / np.maximum(np.diff(words.indptr) / _TELLING, 1)
+    return np.asarray(special.expit(odds) * (words @ memory.frequencies > 0))
 
 
 def _in_length(memory: Memory, seen: Seen) -> Floats:

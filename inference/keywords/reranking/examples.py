@@ -57,7 +57,7 @@ def held_out_examples(
     foreign = foreign.parts(random_parts(foreign.records, foreign.languages, 0.1, rng))
     n_words = bags.words.shape[1] - keywords.shape[1]
     # A cataloguer stops once after each keyword, so a record is drawn as often as it has keywords.
-    begun = rng.permutation(entry_rows(keywords))[: min(_MOST_GIVEN, len(everyone))]
+    begun = rng.permutation(entry_rows(keywords))[:_MOST_GIVEN]
     completed = replace(bags.rows(begun), given=_some_of(keywords[begun], rng))
     versions = [
         (bags, everyone),

@@ -10,6 +10,7 @@ from crosstopic.io.arrays import Reader
 from crosstopic.io.model_files import Saved
 from crosstopic.text.rules import first_edition
 
+_CANDIDATE_FEATURES, _RECORD_FEATURES = 58, 6  # of formats 1 and 2
 _CHARACTERS_FOR_A_WORD = 10  # of a record, for each different word of its that is no stop word
 
 
@@ -41,14 +42,14 @@ def _from_2(saved: Saved) -> Saved:
         "records.digests": np.zeros(len(ids), np.int64),
     }
     if saved.details["evidence"]:
-        added = len(CANDIDATE) - (known := len(read("scorer.statistics.mean", None)))
+        known, added = _CANDIDATE_FEATURES, len(CANDIDATE) - _CANDIDATE_FEATURES
         for name, value in (("mean", 0), ("scale", 1)):
             arrays[f"scorer.statistics.{name}"] = np.pad(
                 read(f"scorer.statistics.{name}", known), (0, added), constant_values=value
             )
-        for name, size in (("first", len(CANDIDATE)), ("first_context", len(CANDIDATE) + len(RECORD))):
-            kernel = np.insert(read(path := f"scorer.parameters.{name}.kernel", None, None), [known] * added, 0, 0)
-            arrays[path] = np.pad(kernel, [(0, max(size - len(kernel), 0)), (0, 0)])
+        for name, before, now in (("first", 0, 0), ("first_context", _RECORD_FEATURES, len(RECORD))):
+            kernel = read(path := f"scorer.parameters.{name}.kernel", known + before, None)
+            arrays[path] = np.pad(np.insert(kernel, [known] * added, 0, 0), [(0, now - before), (0, 0)])
     weights = read("word_weights", None)[: len(saved.details["words"])]
     n_words = np.sum((len(ids) + 2) * np.exp(-weights[weights > 0].astype(float)) - 1) / max(len(ids), 1)
     details: dict[str, Any] = {
