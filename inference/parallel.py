@@ -24,6 +24,7 @@ def on_all_cores[T](function: Callable[..., T], *items: Iterable[Any]) -> list[T
         return list(pool.map(lambda arguments: function(*arguments), calls))
 
 
-def in_chunks[T](function: Callable[[Ints], T], n_rows: int, size: int = 8192) -> list[T]:
-    """`function` of each run of `size` row numbers, in order."""
-    return on_all_cores(function, (np.arange(at, min(at + size, n_rows)) for at in range(0, max(n_rows, 1), size)))
+def in_chunks[T](function: Callable[[Ints], T], n_rows: int, size: int = 8192, *, first_alone: bool = False) -> list[T]:
+    """`function` of each run of `size` row numbers, in order. With `first_alone`, it can build what the others need."""
+    chunks = [np.arange(at, min(at + size, n_rows)) for at in range(0, max(n_rows, 1), size)]
+    return [function(chunks[0]), *on_all_cores(function, chunks[1:])] if first_alone else on_all_cores(function, chunks)

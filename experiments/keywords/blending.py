@@ -65,7 +65,7 @@ def _observed(recommender: KeywordRecommender, table: pd.DataFrame) -> Iterator[
     for block in model.blocks(records):
         if model.holdings.ids:
             rows = ranking.long_records(model, block)
-            evidence = ranking.long_evidence(model, block, rows, ranking.opinions_of(model, block)[0]["whole"])[0]
+            evidence = ranking.long_evidence(model, block, rows, ranking.of_whole(model, block)[0])[0]
         else:
             rows, evidence = np.arange(len(block.records)), model.observer.of_labels(block.bags, block.lengths)
         right = (evidence.shortlist.of(known[block.start + rows]) > 0) & evidence.shortlist.valid

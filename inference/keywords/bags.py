@@ -79,8 +79,10 @@ class Bags:
         if np.array_equal(records, np.arange(self.n_records)):
             return self
         kept, owners = spans(self.starts, records)
-        given = None if self.given is None else self.given[records]
-        return replace(self.parts(kept), records=owners, n_records=len(records), given=given)
+        return replace(self.parts(kept), records=owners, n_records=len(records), given=self.given_to(records))
+
+    def given_to(self, records: Ints) -> Sparse | None:
+        return None if self.given is None else self.given[records]
 
     def spoken(self, n_languages: int) -> Sparse:
         """Records × languages: 1 where the record has a part in that one of the model's languages."""

@@ -22,11 +22,8 @@ class Shortlist(NamedTuple):
     @classmethod
     def best(cls, scores: Sparse, width: int) -> Self:
         best, shape = top(scores, width), (scores.shape[0], width)
-        keywords, valid, places = (
-            np.zeros(shape, np.int32),
-            np.zeros(shape, bool),
-            (entry_rows(best), entry_ranks(best)),
-        )
+        keywords, valid = np.zeros(shape, np.int32), np.zeros(shape, bool)
+        places = entry_rows(best), entry_ranks(best)
         keywords[places], valid[places] = best.indices, True
         return cls(keywords, valid)
 

@@ -58,9 +58,7 @@ class RecommenderTuning:
     vote_power: float = 3.0  # of such a record's cosine with a new one, in the weight of its vote
     new_keyword_votes: float = 10.0  # the factor on its vote for a keyword that training lacked
     ridge: float = 3.0  # the precision of the prior on the correction's weights, for features of variance 1
-    outlying: float = (
-        0.1  # the share of learned records whose subjects are too far from the others' to be corrected fully
-    )
+    outlying: float = 0.1  # the share of them whose subjects are too far from the others' to be corrected fully
     hidden_units: int = 32  # of the correction
 
 

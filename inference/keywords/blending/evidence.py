@@ -16,6 +16,7 @@ from scipy import special
 from crosstopic.inference.keywords.bags import IN_TITLE, Bags
 from crosstopic.inference.keywords.blending.logistic import Evidence, Weights
 from crosstopic.inference.keywords.concepts import Concepts, nearest
+from crosstopic.inference.keywords.reranking.features import COVERAGE, by_name
 from crosstopic.inference.keywords.reranking.index import Tallies
 from crosstopic.inference.keywords.shortlists import Scores, Shortlist, fuse
 from crosstopic.inference.keywords.tuning import TUNING
@@ -112,14 +113,11 @@ class Observer:
         length = np.log(np.clip(lengths, 30, 30_000) / 1000, dtype=np.float32)[:, None]
         features |= {"brevity": np.minimum(length, 0), "length": np.maximum(length, 0)}
         shares = self.concepts.labels.coverage(bags, keywords) ** 2
-        names = (f"{bag}_in_{at}" for bag in ("stems", "pieces", "qualifier", "grams") for at in ("text", "title"))
-        features |= dict(zip(names, np.moveaxis(shares, -1, 0), strict=True))
+        features |= by_name([name.removeprefix("labels.") for name in COVERAGE], shares)
         features["in_title"] = np.float32(shortlist.of(bags.merged(bags.labelled, IN_TITLE)) > 0)
         features["covered"] = shortlist.of(lists["covered"]) ** 0.25
-        features["any_rarity"], features["any_words"] = (
-            self.concepts.rarity[keywords],
-            self._if_found["words"][keywords],
-        )
+        features["any_rarity"] = self.concepts.rarity[keywords]
+        features["any_words"] = self._if_found["words"][keywords]
         if bags.vectors is not None:
             features["similarity"] = np.take_along_axis(similarities, keywords, 1)
             features["found_similarity"] = features["similarity"] * features["found"]

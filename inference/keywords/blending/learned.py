@@ -50,7 +50,7 @@ def _vote(memory: Memory, seen: Seen, voters: Sparse, lists: Scores) -> _Vote:
     fused, _ = fuse(lists, weights, TUNING.candidates, memory.observer.allowed, seen.bags.given)
     shortlist, total = Shortlist.best(fused, WIDTH), strengths.sum(axis=1)[:, None]
     votes = shortlist.of(lists["votes"])
-    raised = votes * TUNING.new_keyword_votes ** memory.histories["learned.novelty"][shortlist.keywords]
+    raised = votes * TUNING.new_keyword_votes ** memory.novelty[shortlist.keywords]
     voted = np.minimum((shortlist.of(lists["prior"]) + raised) / (1 + total - votes + raised), 0.999)
     return _Vote(shortlist, votes, voted, 1 / (1 + total))
 

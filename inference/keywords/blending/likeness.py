@@ -33,7 +33,7 @@ def _in_length(memory: Memory, seen: Seen) -> Floats:
 
 def overlap(memory: Memory, probabilities: Sparse) -> Floats:
     """How many keywords each record can be expected to share with a learned one."""
-    return np.asarray(probabilities @ memory.keywords.sum(axis=0) / memory.keywords.shape[0])
+    return np.asarray(probabilities @ memory.counts / memory.keywords.shape[0])
 
 
 def likeness(memory: Memory, seen: Seen, probabilities: Sparse, least_overlap: float) -> Floats:

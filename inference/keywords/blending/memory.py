@@ -72,6 +72,16 @@ class Memory:
         return np.bincount(words.indices, minlength=words.shape[1]).astype(np.float32)
 
     @cached_property
+    def counts(self) -> Floats:
+        """Each keyword's learned records."""
+        return np.asarray(self.keywords.sum(axis=0))
+
+    @cached_property
+    def novelty(self) -> Floats:
+        """The share of each keyword's records that were learned, and not trained on."""
+        return np.asarray(self.counts / (self.counts + self.observer.tallies.records + 1e-6))
+
+    @cached_property
     def _weights(self) -> Floats:
         """Between a word's rarity here and in training: it may be common in only one of them."""
         here = np.log((len(self.seen.lengths) + _UNSEEN) / (self.frequencies + 1))
@@ -100,7 +110,6 @@ class Memory:
         tallies = Tallies(*self._index.tallies.T)
         prior = self.seen.opinions["prior"]
         expected = prior.sum(axis=0) * (self.keywords.multiply(indicator(prior)).sum() + 1) / (prior.sum() + 1)
-        trained = self.observer.tallies.records
         in_title, in_text = tallies.precisions()
         return {
             "learned.records": np.log1p(tallies.records),
@@ -108,8 +117,8 @@ class Memory:
             "learned.surprise": np.log((tallies.records + 1) / (expected + 1), dtype=np.float32),
             "learned.precision": np.log(in_text),
             "learned.title_precision": np.log(in_title),
-            "learned.novelty": tallies.records / (tallies.records + trained + 1e-6),
-            "trained.records": np.log1p(trained),
+            "learned.novelty": self.novelty,
+            "trained.records": np.log1p(self.observer.tallies.records),
         }
 
     def rows(self, records: Ints) -> "Memory":

@@ -139,11 +139,8 @@ class CandidateGenerator:
 
     def __call__(self, bags: Bags, encoded: Encoded, spelled: Bags | None = None) -> Candidates:
         """The candidates of at most `CHUNK` records. Labels are looked for in `spelled`, if that is given."""
-        n, spelled, given = (
-            bags.n_records,
-            spelled or bags,
-            bags.given if bags.given is not None and bags.given.nnz else None,
-        )
+        n, spelled = bags.n_records, spelled or bags
+        given = bags.given if bags.given is not None and bags.given.nnz else None
         scores, neighbours = self.index.recall(bags)
         scores |= self._label_scores(bags, spelled) | ({} if given is None else self._given_scores(given, neighbours))
         lists = scores | {"network.first": self._proposed(encoded, n)}

@@ -10,6 +10,8 @@ from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, indicator, row_shares, scale_rows, unit_rows, with_values
 from crosstopic.models.views import Floats, Sparse
 
+INDEXED_WORDS = 80  # of a training record
+
 
 def text_vectors(bags: Bags, n_words: int) -> Sparse:
     """Records × words: each record's heaviest words, as shares of a vector of length 1."""
@@ -75,7 +77,7 @@ class Index(NamedTuple):
 
     @classmethod
     def build(cls, bags: Bags, keywords: Sparse, n_languages: int) -> Self:
-        texts = text_vectors(bags, 80)
+        texts = text_vectors(bags, INDEXED_WORDS)
         titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (IN_TITLE, IN_NAMES))
         records = compact(keywords.T)
         lengths = np.diff(keywords.indptr)

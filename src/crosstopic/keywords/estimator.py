@@ -25,7 +25,7 @@ from crosstopic.keywords import evaluation, pipeline, saving
 from crosstopic.keywords.learning import learn
 from crosstopic.keywords.migrations import migrated
 from crosstopic.keywords.model import RecommenderModel
-from crosstopic.keywords.ranking import in_chunks
+from crosstopic.keywords.ranking import by_chunk
 from crosstopic.keywords.reading import as_records, record_batches, record_columns
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.settings import RecommenderSettings
@@ -275,7 +275,7 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
             return np.asarray(model.predictor.encode(bags.rows(rows)).theta)[: len(rows)]
 
         blocks = model.blocks(self._read(records))
-        thetas = [theta for block in blocks for theta in in_chunks(partial(of_chunk, block.bags), len(block.records))]
+        thetas = [theta for block in blocks for theta in by_chunk(partial(of_chunk, block.bags), len(block.records))]
         return np.concatenate([np.zeros((0, model.predictor.architecture.n_topics), np.float32), *thetas])
 
     def fit_transform(self, records: Any, y: Iterable[Any] | None = None, **options: Any) -> Floats:

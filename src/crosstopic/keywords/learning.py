@@ -10,7 +10,7 @@ from scipy import sparse
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.blending.learned import fit_correction
 from crosstopic.inference.keywords.blending.memory import Seen
-from crosstopic.inference.keywords.reranking.index import text_vectors
+from crosstopic.inference.keywords.reranking.index import INDEXED_WORDS, text_vectors
 from crosstopic.inference.keywords.top_n import top_product
 from crosstopic.inference.sparse import compact, entry_rows, indicator, row_entries, scale_rows
 from crosstopic.keywords import ranking
@@ -33,8 +33,7 @@ def _indexed(model: RecommenderModel, records: Records) -> tuple[Records, Ints]:
     if retired := {*vocabulary.deprecated, *(vocabulary.keywords[at] for at in dropped)} & set(chain(*names)):
         log.warning("%d of the keywords are retired, and are left out: %s", len(retired), listed(sorted(retired)))
     names = [[name for name in own if name not in retired] for own in names]
-    has_text = np.bincount(records.parts["record"], minlength=len(records)) > 0
-    if not len(usable := np.flatnonzero(has_text & np.array(list(map(bool, names)), bool))):
+    if not len(usable := np.flatnonzero(records.have_text() & np.array(list(map(bool, names)), bool))):
         raise InputError(
             "No record has both text and a keyword in use, so there is nothing to learn. Check `keywords`."
         )
@@ -59,7 +58,7 @@ def _with_digests(model: RecommenderModel, records: Records, new: Holdings) -> H
         return model.holdings
     stored, digests = compact(model.reranker.index.texts.T), model.holdings.digests.copy()
     for block in model.blocks(records):
-        texts = text_vectors(block.bags, 80)
+        texts = text_vectors(block.bags, INDEXED_WORDS)
         near = top_product(texts, model.reranker.index.texts, 8)
         theirs, own = stored[near.indices], texts[entry_rows(near)]
         same = abs(theirs - own.multiply(indicator(theirs))).sum(axis=1) < _ROUNDING * theirs.sum(axis=1)

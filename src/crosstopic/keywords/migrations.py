@@ -8,6 +8,7 @@ import numpy as np
 from crosstopic.inference.keywords.reranking.features import CANDIDATE, RECORD
 from crosstopic.io.arrays import Reader
 from crosstopic.io.model_files import Saved
+from crosstopic.keywords.passages import SHORTEST_TYPICAL
 from crosstopic.text.rules import first_edition
 
 _CANDIDATE_FEATURES, _RECORD_FEATURES = 58, 6  # of formats 1 and 2
@@ -53,7 +54,7 @@ def _from_2(saved: Saved) -> Saved:
     weights = read("word_weights", None)[: len(saved.details["words"])]
     n_words = np.sum((len(ids) + 2) * np.exp(-weights[weights > 0].astype(float)) - 1) / max(len(ids), 1)
     details: dict[str, Any] = {
-        "typical_length": max(_CHARACTERS_FOR_A_WORD * float(n_words), 40.0),
+        "typical_length": max(_CHARACTERS_FOR_A_WORD * float(n_words), SHORTEST_TYPICAL),
         "encoder": None,
         "learned": None,
     }

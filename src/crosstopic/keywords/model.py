@@ -194,11 +194,10 @@ class RecommenderModel:
         labels = analyser.descriptions()[len(old.keywords) :] * bool(self.reranker)
         labels.eliminate_zeros()  # the paper's network knows nothing of labels
         predictor = replace(self.predictor, labels=compact(sparse.vstack([self.predictor.labels, labels])))
-        allowed, listed = np.r_[self.allowed, [True] * labels.shape[0]], np.r_[self.listed, [False] * labels.shape[0]]
+        added = 0, labels.shape[0]
+        allowed, listed = np.pad(self.allowed, added, constant_values=True), np.pad(self.listed, added)
         learned = self.learned and self.learned.widened(len(allowed))
-        return replace(
-            self, analyser=analyser, predictor=predictor, allowed=allowed > 0, listed=listed > 0, learned=learned
-        )
+        return replace(self, analyser=analyser, predictor=predictor, allowed=allowed, listed=listed, learned=learned)
 
     def with_vocabulary(self, update: Vocabulary) -> RecommenderModel:
         """The same training under another vocabulary. Keywords that it drops are retired, and a successor inherits.

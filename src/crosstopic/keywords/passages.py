@@ -7,10 +7,11 @@ import pandas as pd
 
 from crosstopic.inference.keywords.bags import ABSTRACT
 from crosstopic.inference.keywords.tuning import TUNING
-from crosstopic.inference.sparse import group_matrix, row_shares, spans, starts_of
+from crosstopic.inference.sparse import group_matrix, row_shares, starts_of
 from crosstopic.keywords.records import Records
 from crosstopic.models.views import Bools, Ints, Sparse
 
+SHORTEST_TYPICAL = 40.0  # characters that a model's median record is taken to have, at least
 _MOST_PASSAGES = 64
 _SHORTEST = 30  # characters of a beginning
 _REST_OF_WORD = re.compile(r"\S{0,24}(?!\S)|")  # nothing, in a script that has no spaces
@@ -44,15 +45,15 @@ def passages(records: Records, typical: float) -> tuple[pd.DataFrame, Ints, Spar
     )
     weights = np.sqrt(following + 0.5) - np.sqrt(places + 0.5)
 
-    rows, passage = spans(np.searchsorted(records.parts["record"], np.arange(len(records) + 1)), owners)
-    kept = (records.parts["field"].to_numpy()[rows] == ABSTRACT) | (steps[passage] == 0)
-    parts, passage = records.parts.iloc[rows[kept]], passage[kept]
+    parts = records.rows(owners).parts
+    parts = parts[(parts["field"].to_numpy() == ABSTRACT) | (steps[parts["record"].to_numpy()] == 0)]
+    passage = parts["record"].to_numpy()
     cuts = zip(parts["text"], parts["field"], places[passage].tolist(), whole[owners[passage]].tolist(), strict=True)
     texts = [
         _stretch(text, len(text) * at // n, len(text) * (at + 1) // n) if field == ABSTRACT else text
         for text, field, at, n in cuts
     ]
-    parts = parts.assign(record=passage, text=pd.Series(texts, parts.index, object))
+    parts = parts.assign(text=pd.Series(texts, parts.index, object))
     return parts, owners, row_shares(group_matrix(owners, len(records), weights), 1e-9)
 
 

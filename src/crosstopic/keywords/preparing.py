@@ -17,7 +17,7 @@ from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords import hosts
 from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.lexicon import WordFrequencies, most_frequent
-from crosstopic.keywords.passages import are_long
+from crosstopic.keywords.passages import SHORTEST_TYPICAL, are_long
 from crosstopic.keywords.pretrained import Pretrained
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.settings import RecommenderSettings
@@ -32,7 +32,6 @@ from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.passages import AUTHORS, tokenise_by_language
 
 _MOST_EMBEDDED = 180_000
-_SHORTEST_TYPICAL = 40.0  # characters
 _SMALLEST_KIND, _LARGEST_KIND = 20, 8192  # records. Those beyond the largest are trained on
 
 
@@ -57,7 +56,7 @@ def select(records: Records, given: Vocabulary, min_records: int) -> tuple[Recor
     """
     deprecated = set(given.deprecated)
     known = one_spelling(resolved(records.keywords, given), given)
-    has_text = np.bincount(records.parts["record"], minlength=len(records)) > 0
+    has_text = records.have_text()
     counts = Counter(name for names, usable in zip(known, has_text, strict=True) if usable for name in names)
     if given.keywords and (lacking := sorted(counts.keys() - given.numbers.keys() - deprecated)):
         log.warning(
@@ -98,7 +97,7 @@ def another_kind(records: Records, rng: np.random.Generator) -> tuple[Ints, floa
     """
     own, indexed = records.rows(hosts.own_records(records)), np.array(list(map(bool, records.keywords)))
     lengths, bodies = all_rows(own.lengths()), all_rows(own.lengths([ABSTRACT]))
-    typical = max(float(np.quantile(lengths[indexed], 0.5, method="lower")), _SHORTEST_TYPICAL)
+    typical = max(float(np.quantile(lengths[indexed], 0.5, method="lower")), SHORTEST_TYPICAL)
     long = np.flatnonzero(indexed & are_long(bodies, typical))
     if records.width or len(long) < _SMALLEST_KIND or not are_long(np.median(bodies[long]) / 2, typical):
         return long[:0], typical

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse, special
 
+from crosstopic.inference import parallel
 from crosstopic.inference.keywords.bags import ABSTRACT, IN_TEXT, IN_TITLE, Bags
 from crosstopic.inference.keywords.blending import learned
 from crosstopic.inference.keywords.blending.evidence import packaged, probabilities
@@ -24,7 +25,6 @@ from crosstopic.inference.keywords.reranking import training
 from crosstopic.inference.keywords.shortlists import Scores, Shortlist
 from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.keywords.tuning import TUNING
-from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import compact, group_matrix, scale_rows
 from crosstopic.inference.xla import pad
 from crosstopic.keywords.model import Block, RecommenderModel
@@ -57,10 +57,9 @@ class _Opinion(NamedTuple):
     neighbours: Sparse | None
 
 
-def in_chunks[T](function: Callable[[Ints], T], n_records: int) -> list[T]:
+def by_chunk[T](function: Callable[[Ints], T], n_records: int) -> list[T]:
     """`function` of each `CHUNK` of row numbers. The first builds and compiles what all need."""
-    first, *others = np.split(np.arange(n_records), range(CHUNK, n_records, CHUNK))
-    return [function(first), *on_all_cores(function, others)]
+    return parallel.in_chunks(function, n_records, CHUNK, first_alone=True)
 
 
 def _reranked(model: RecommenderModel, bags: Bags, encoded: Encoded) -> tuple[Shortlist, Floats, Sparse]:
@@ -104,9 +103,8 @@ def _opinion(model: RecommenderModel, bags: Bags, lengths: Ints) -> _Opinion:
 def _of_passages(model: RecommenderModel, block: Block, rows: Ints) -> Sparse:
     """Records × keywords: the mean of the passages' probabilities."""
     parts, owners, weights = passages(block.records.rows(rows), model.typical_length)
-    given = None if block.bags.given is None else block.bags.given[rows[owners]]
-    bags = replace(model.analyser.analyse(parts, len(owners))[0], given=given)
-    found = in_chunks(lambda some: _opinion(model, bags.rows(some), 0 * some).scores, len(owners))
+    bags = replace(model.analyser.analyse(parts, len(owners))[0], given=block.bags.given_to(rows[owners]))
+    found = by_chunk(lambda some: _opinion(model, bags.rows(some), 0 * some).scores, len(owners))
     return top(weights @ sparse.vstack(found, format="csr"), 2 * TUNING.candidates)
 
 
@@ -124,11 +122,16 @@ def long_evidence(model: RecommenderModel, block: Block, rows: Ints, whole: Spar
     return evidence, opinions["passages"]
 
 
-def opinions_of(model: RecommenderModel, block: Block) -> tuple[Scores, list[_Opinion]]:
-    """Steps 1 and 2."""
+def of_whole(model: RecommenderModel, block: Block) -> tuple[Sparse, list[_Opinion]]:
+    """Step 1: records × keywords, and the chunks that those came from."""
     n = len(block.records)
-    chunks = in_chunks(lambda rows: _opinion(model, block.bags.rows(rows), block.lengths[rows]), n)
-    whole = sparse.vstack([chunk.scores for chunk in chunks], format="csr") if n > CHUNK else chunks[0].scores
+    chunks = by_chunk(lambda rows: _opinion(model, block.bags.rows(rows), block.lengths[rows]), n)
+    return sparse.vstack([chunk.scores for chunk in chunks], format="csr") if n > CHUNK else chunks[0].scores, chunks
+
+
+def _opinions(model: RecommenderModel, block: Block) -> tuple[Scores, list[_Opinion]]:
+    """Steps 1 and 2."""
+    (whole, chunks), n = of_whole(model, block), len(block.records)
     opinions, long = dict.fromkeys(OPINIONS, whole), long_records(model, block)
     long = long[np.diff(whole.indptr)[long] > 0]
     for rows in (long[start : start + CHUNK] for start in range(0, len(long), CHUNK)):
@@ -142,7 +145,7 @@ def opinions_of(model: RecommenderModel, block: Block) -> tuple[Scores, list[_Op
 
 def seen(model: RecommenderModel, block: Block) -> Seen:
     """What is kept of records that are learned."""
-    opinions = {name: top(matrix, TUNING.candidates) for name, matrix in opinions_of(model, block)[0].items()}
+    opinions = {name: top(matrix, TUNING.candidates) for name, matrix in _opinions(model, block)[0].items()}
     return Seen(model.analyser.counted(block.bags, block.passages), block.lengths, opinions)
 
 
@@ -166,19 +169,18 @@ def _final(
 
 def rank(model: RecommenderModel, block: Block, excluded: Bools | None = None) -> list[Ranking]:
     """Each record's candidates, chunk by chunk."""
-    opinions, chunks = opinions_of(model, block)
+    opinions, chunks = _opinions(model, block)
     counted = model.analyser.counted(block.bags, block.passages) if model.learned else block.bags
 
     def of_chunk(rows: Ints) -> Ranking:
         _, encoded, neighbours = chunks[rows[0] // CHUNK]
         scores, voters = opinions["prior"][rows] if len(chunks) > 1 else opinions["prior"], None
-        given = None if block.bags.given is None else block.bags.given[rows]
         if model.learned:
             own = Seen(counted, block.lengths, opinions).rows(rows)
             scores, voters = learned.probabilities(model.memory, own, model.learned.correction)
-        return Ranking(rows, *_final(model, scores, given, excluded), encoded, neighbours, voters)
+        return Ranking(rows, *_final(model, scores, block.bags.given_to(rows), excluded), encoded, neighbours, voters)
 
-    return in_chunks(of_chunk, len(block.records))
+    return by_chunk(of_chunk, len(block.records))
 
 
 def best_sets(model: RecommenderModel, ranking: Ranking, given: Bools) -> Bools:

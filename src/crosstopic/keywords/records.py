@@ -47,6 +47,10 @@ class Records:
         """The same records, with another language for each part."""
         return replace(self, parts=self.parts.assign(language=pd.Series(languages, self.parts.index, object)))
 
+    def have_text(self) -> Bools:
+        """Those with a text or an author."""
+        return np.bincount(self.parts["record"], minlength=len(self)) > 0
+
     def undeclared(self) -> Ints:
         """The records that have a text with no language."""
         return np.unique(self.parts["record"].to_numpy()[self.parts["language"].to_numpy() == UNDETERMINED])
