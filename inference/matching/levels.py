@@ -11,6 +11,7 @@ from crosstopic.inference.linalg import unit
 from crosstopic.inference.matching.confidence.features import PartStatistics, measure
 from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.joint import Embedding
+from crosstopic.inference.matching.evidence import Evidence
 from crosstopic.inference.matching.prediction import Level, Mixture
 from crosstopic.inference.matching.start import Start
 from crosstopic.inference.matching.tuning import TUNING
@@ -61,6 +62,7 @@ class Clustering(NamedTuple):
     topics: Topics
     mixture: Mixture | None  # None where the topic model alone places documents
     tied: Bools  # language
+    evidence: Evidence
 
 
 def numbered(corpus: Corpus, embedding: Embedding | None, found: Posterior, parents: Ints | None = None) -> FittedLevel:
@@ -74,7 +76,7 @@ def numbered(corpus: Corpus, embedding: Embedding | None, found: Posterior, pare
     draws = None if found.draws is None else numbers[corpus.by_document(found.draws)].astype(np.int32)
     chances = np.where(clusters < 0, np.nan, found.probabilities[corpus.rows])
     found = found._replace(clusters=numbers[clusters], probabilities=chances, draws=draws)
-    return FittedLevel(found, parents[used], measure(corpus, embedding, found.clusters, len(used)), used)
+    return FittedLevel(found, parents[used], measure(Evidence.of(corpus, embedding), found.clusters, len(used)), used)
 
 
 def mixture(corpus: Corpus, embedding: Embedding, levels: list[FittedLevel], start: Start | None) -> Mixture:

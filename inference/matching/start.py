@@ -10,6 +10,7 @@ from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.graph import graph_sample
 from crosstopic.inference.matching.embedding.joint import Embedding
 from crosstopic.inference.matching.embedding.partitions import Graph, Partition, discriminating, nearest
+from crosstopic.inference.matching.evidence import Evidence
 from crosstopic.inference.matching.prediction import BARRED
 from crosstopic.models.views import Bools, Floats, Ints
 
@@ -62,7 +63,8 @@ def broad_start(
             held[np.where(held < 0, scores[:, cluster], -np.inf).argmax()] = cluster
     elif not process:
         clusters = corpus.by_document(np.where(held < 0, scores.argmax(1), held))
-        sources, allowed = unmatch(measure(corpus, embedding, clusters, scores.shape[1]), int(held.max()) + 1)
+        parts = measure(Evidence.of(corpus, embedding), clusters, scores.shape[1])
+        sources, allowed = unmatch(parts, int(held.max()) + 1)
         scores = scores[:, sources]
     rules = np.where(held < 0, corpus.row_languages, len(allowed) + held)
     allowed = np.vstack([allowed, np.eye(scores.shape[1], dtype=bool)])

@@ -63,6 +63,10 @@ class MatcherTuning:
     unsupported: float = 0.45  # of its language's usual correlation. A part with less has no partner
     leading: int = 8  # dimensions that broad subjects take. A cluster of generic words lies outside them
 
+    # The doubt of a share between languages, as standard deviations of its root at a confidence of 0.
+    border_spread: float = 0.08
+    mismatch_spread: float = 0.3  # relative to that root
+
     # Nearest documents and translations.
     subject_weight: float = 0.4  # beside 1 for the shared words
     hub_neighbours: int = 5  # by which a target is judged to be near everything

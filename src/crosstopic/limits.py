@@ -15,6 +15,7 @@ MOST_LANGUAGES = 200
 MOST_CLUSTERS = 1000
 MOST_LABELS = 500
 MOST_TOPICS = 1000
+MOST_GROUPS = 10_000  # that are compared
 
 
 def most_unpacked(size: int) -> int:

@@ -16,7 +16,7 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 def counted(number: int, noun: str) -> str:
     """Such as "1 record" and "2 records"."""
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def listed(names: Iterable[object], most: int = 10) -> str:

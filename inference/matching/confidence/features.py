@@ -4,20 +4,17 @@ The space is learned from the words that the model then sees, so the posterior i
 is a regression on these measurements instead.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from crosstopic.inference.linalg import principal_axes, unit
 from crosstopic.inference.matching.collection import TRUSTED
 from crosstopic.inference.matching.embedding.association import Association, compare_associations
+from crosstopic.inference.matching.evidence import Evidence
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Bools, Floats, Ints
-
-if TYPE_CHECKING:  # these need JAX, and a fitted model does not
-    from crosstopic.inference.matching.corpus import Corpus
-    from crosstopic.inference.matching.embedding.joint import Embedding
 
 
 class PartStatistics(NamedTuple):
@@ -62,11 +59,10 @@ class PartStatistics(NamedTuple):
         }
 
 
-def measure(corpus: "Corpus", embedding: "Embedding | None", clusters: Ints, n_clusters: int) -> PartStatistics:
-    """What the corpus's sample shows of each part of these clusters of documents."""
-    seen, clusters, nothing = corpus.seen, clusters[corpus.sample], np.zeros(len(corpus.sample), np.float32)
-    points, support = (embedding.points[corpus.sample], embedding.support) if embedding else (nothing[:, None], nothing)
-    ties = embedding.ties if embedding else np.zeros(seen.n_languages)
+def measure(evidence: Evidence, clusters: Ints, n_clusters: int) -> PartStatistics:
+    """What the sample shows of each part of these clusters of documents."""
+    seen, clusters, points = evidence.seen, clusters[evidence.sample], evidence.points[evidence.sample]
+    support, ties = evidence.support, evidence.ties
     shape, shared = (seen.n_languages, n_clusters), seen.shared_counts
     members = group_matrix(np.where(clusters < 0, -1, seen.languages * n_clusters + clusters), shape[0] * n_clusters)
     sizes, sums = members.sum(1).reshape(shape).astype(float), (members @ points).reshape(*shape, -1)
@@ -87,10 +83,10 @@ def measure(corpus: "Corpus", embedding: "Embedding | None", clusters: Ints, n_c
     for language, (words, own) in enumerate(map(association, range(shape[0]))):
         n_others = len(clusters) - own.n_documents
         others = Association(excess[words] - own.excess, documents[words] - own.documents, n_others)
-        evidence, (part, rest) = compare_associations(own, others, trusted[words]), (some[language] for some in means)
+        agreement, (part, rest) = compare_associations(own, others, trusted[words]), (some[language] for some in means)
         nearness = [unit(some @ centroids.T * (1 - np.eye(n_clusters))) for some in (part, rest)]
         products = ((part @ axes) * (rest @ axes)).sum(1), (nearness[0] * nearness[1]).sum(1)
-        found.append([np.diag(evidence.correlation), np.diag(evidence.significance), *products])
+        found.append([np.diag(agreement.correlation), np.diag(agreement.significance), *products])
     votes = (members @ support).reshape(shape) / np.maximum(sizes, 1)
     return PartStatistics._make([sizes, *np.swapaxes(found, 0, 1), votes, ties[:, None].repeat(n_clusters, 1)])
 

@@ -1,6 +1,6 @@
 """Partitions of a sample of documents: the neighbour graph's communities, merged down to a count."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from crosstopic.inference.linalg import directions, group_means, unit, whitening
 from crosstopic.inference.matching.embedding.graph import communities, neighbour_graph
+from crosstopic.inference.matching.embedding.ward import merges
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import group_matrix
@@ -41,32 +42,6 @@ def nearest(points: Floats, centroids: Floats, parents: Ints, above: Ints) -> In
     """Each point's nearest of the clusters' directions, among those whose parent is the point's cluster `above`."""
     cosines = points @ centroids.T
     return np.asarray((cosines - 4 * (parents != above[:, None]) if parents.any() else cosines).argmax(1))
-
-
-def merges(sums: Floats, parents: Ints, n_held: int) -> Iterator[tuple[Ints, float]]:
-    """Each group's number and the cosine lost, before any merge and after each: Ward's method on the sphere.
-
-    Only groups with one parent merge, and the first `n_held` stay apart.
-    """
-    products, numbers = sums.astype(float) @ sums.T, np.arange(len(sums))
-    barred = (parents[:, None] != parents) | np.eye(len(sums), dtype=bool)
-    barred[:n_held, :n_held] = True
-
-    def losses(rows: Ints) -> Floats:
-        squares = np.maximum(np.diag(products), 0)
-        merged = np.sqrt(np.maximum(squares[rows, None] + squares + 2 * products[rows], 0))
-        return np.asarray(np.where(barred[rows], np.inf, np.sqrt(squares[rows, None]) + np.sqrt(squares) - merged))
-
-    costs = losses(numbers)
-    yield numbers, 0.0
-    while np.isfinite(loss := costs.flat[best := costs.argmin()]):
-        kept, gone = sorted(divmod(int(best), len(costs)))
-        products[kept] += products[gone]
-        products[:, kept] += products[:, gone]
-        barred[gone] = barred[:, gone] = True
-        costs[[kept, gone]] = losses(np.array([kept, gone]))
-        costs[:, [kept, gone]] = costs[[kept, gone]].T
-        yield (numbers := np.where(numbers == gone, kept, numbers)), float(loss)
 
 
 class Graph:

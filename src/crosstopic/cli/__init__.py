@@ -11,7 +11,7 @@ import warnings
 
 import typer
 
-from crosstopic.cli import demo, keywords, matching, models, serving
+from crosstopic.cli import analysis, demo, keywords, matching, models, serving
 from crosstopic.cli.compiled import use_cache
 from crosstopic.errors import InputError
 
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo.demo, *matching.COMMANDS, *keywords.COMMANDS, *models.COMMANDS, serving.serve):
+for command in (demo.demo, *matching.COMMANDS, *analysis.COMMANDS, *keywords.COMMANDS, *models.COMMANDS, serving.serve):
     app.command()(command)
 
 

@@ -38,7 +38,7 @@ def demo(
     from threadpoolctl import threadpool_limits
 
     from crosstopic.matching.evaluation import match_scores
-    from crosstopic.matching.outputs import check_folder, write_folder
+    from crosstopic.matching.outputs import check_folder
 
     check_folder(output, [])
     records = pd.read_csv(_SAMPLE / "records.csv")
@@ -50,7 +50,7 @@ def demo(
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as thread:
         matching = thread.submit(crosstopic.ClusterMatcher().fit, records)
         recommender.fit(records.drop(held_out.index))
-    write_folder(matcher := matching.result(), output)
+    (matcher := matching.result()).write(output)
     show_clusters(matcher)
     scores = match_scores(matcher.labels_, records["category"], records["language"])
     print(

@@ -29,7 +29,7 @@ def _count(option: str, value: str | None, words: dict[str, str]) -> int | str:
     return int(value)
 
 
-def _load(path: Path, encoding: str | None, **columns: str | None) -> crosstopic.ClusterMatcher:
+def load_matcher(path: Path, encoding: str | None, **columns: str | None) -> crosstopic.ClusterMatcher:
     if not isinstance(model := crosstopic.load(path), crosstopic.ClusterMatcher):
         raise InputError(f"{path} suggests keywords and has no clusters. Use `suggest`, or give a model from `match`.")
     return options.reading(model, encoding, **columns)
@@ -79,6 +79,7 @@ def match(
     embedding_column: Annotated[str | None, typer.Option(help="Vectors from an encoder.", metavar="NAME")] = None,
     encoder: options.Encoder = None,
     save_draws: Annotated[bool, typer.Option("--save-draws", help="Keep every draw of every cluster.")] = False,
+    no_text: options.NoText = False,
     text_column: options.TextColumn = None,
     language_column: options.LanguageColumn = None,
     id_column: options.IdColumn = None,
@@ -92,7 +93,7 @@ def match(
     n_clusters = _count("--clusters", clusters, {"auto": "steadiest", "dp": "dp"})
     n_topics = _count("--topics", topics, {"auto": "fewest"})
     with joined(coordinator, n_hosts, host_index) as leads:
-        from crosstopic.matching.outputs import CHECKPOINT, check_folder, write_folder
+        from crosstopic.matching.outputs import CHECKPOINT, check_folder
 
         check_folder(output, [*inputs, *filter(None, [links, dictionary, stop_words])])
         matcher = crosstopic.ClusterMatcher(
@@ -118,7 +119,7 @@ def match(
         options.reading(matcher, encoding, text=text_column, language=language_column, id=id_column)
         matcher.fit(inputs, checkpoint=output / CHECKPOINT)
     if leads:
-        write_folder(matcher, output)
+        (matcher.without_text() if no_text else matcher).write(output)
         show_clusters(matcher)
 
 
@@ -132,7 +133,7 @@ def assign(
     kind: options.Format = "csv",
 ) -> None:
     """Give new documents their clusters, on standard output."""
-    matcher = _load(model, encoding, text=text_column, language=language_column, id=id_column)
+    matcher = load_matcher(model, encoding, text=text_column, language=language_column, id=id_column)
     print_rows(matcher.assign(inputs), kind)
 
 
@@ -147,7 +148,7 @@ def nearest(
     kind: options.Format = "csv",
 ) -> None:
     """Find each document's nearest in the other languages, on standard output."""
-    matcher = _load(model, encoding, text=text_column, language=language_column, id=id_column)
+    matcher = load_matcher(model, encoding, text=text_column, language=language_column, id=id_column)
     print_rows([matcher.nearest(inputs, limit)], kind)
 
 
@@ -162,7 +163,7 @@ def translate(
     kind: options.Format = "csv",
 ) -> None:
     """List likely translations of the documents' words, on standard output."""
-    matcher = _load(model, encoding, text=text_column, language=language_column, id=id_column)
+    matcher = load_matcher(model, encoding, text=text_column, language=language_column, id=id_column)
     print_rows([matcher.translations(inputs, limit)], kind)
 
 

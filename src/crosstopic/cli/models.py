@@ -1,6 +1,7 @@
 """The commands that take a model of either kind."""
 
 import json
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -80,12 +81,22 @@ def topics(model: Model, words: Annotated[int, typer.Option(min=1, help="Words f
 def report(
     model: Model,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.", metavar="FILE.html")],
+    no_text: options.NoText = False,
+    charts: Annotated[
+        Path | None, typer.Option(help="Also save a matcher's charts: SVG, PDF and data.", metavar="DIR")
+    ] = None,
 ) -> None:
-    """Write a model's report: one page, which works offline."""
-    from crosstopic.io.writing import check_output, staged
+    """Write a model's report: one page, which works offline. Only a result's folder has excerpts for it."""
+    from crosstopic.io.writing import RESULT, check_output, staged
 
-    check_output(output, [model, model / "model.safetensors"])
-    page = crosstopic.load(model).report()
+    check_output(output, [model, *(model / name for name in RESULT if name != "report.html")])
+    loaded = crosstopic.load(model)
+    if charts:
+        if not isinstance(loaded, crosstopic.ClusterMatcher):
+            raise InputError(f"{model} suggests keywords, and takes no --charts. Save its charts from the page.")
+        for (name, chart), kind in product(loaded.charts().items(), ("svg", "pdf")):
+            chart.save(charts / f"{name}.{kind}")
+    page = (loaded.without_text() if no_text else loaded).report()
     with staged(output.parent) as scratch:
         (scratch / output.name).write_text(page, "utf-8")
 

@@ -139,12 +139,14 @@ class Columns:
         given: the user's names for some of them, which a table must have.
         preferred: names that are read where a table has them, such as those that a model was fitted with.
         others: for each of the job's own roles, names of which the first that a table has is read.
+        kept: whether a table's other columns are passed on as they are, so that it needs no text beside its ids.
     """
 
     roles: Collection[str]
     given: Mapping[str, str] = field(default_factory=dict)
     preferred: Mapping[str, str] = field(default_factory=dict)
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    kept: bool = False
 
     @property
     def of_records(self) -> bool:
@@ -169,6 +171,7 @@ class Columns:
         groups = [(role, *more) for more in ((), ("id",), ("language",), ("keywords",)) for role in sources]
         groups += [("title", "abstract"), ("title", "text")] if "title" in sources and "text" in sources else []
         groups += [("id", "item")] if "item" in self.others else []
+        groups += [("id",), ("id", "language")] * self.kept
         return Required(groups, self._meanings, f"Name the right one with {self._options}.")
 
     def _fits(self, column: Column, table: pd.DataFrame, *, beside_bare: bool) -> bool:
@@ -219,7 +222,7 @@ class Columns:
         if found["summary"] and not (bodies or closed or "abstract" in named):
             summaries = self._chosen("summary", found["summary"], table, source)
             columns["abstract"] = [column._replace(role="abstract") for column in summaries]
-        return Roles(_without_stamp(columns), self._notes(table, columns, known))
+        return Roles(_without_stamp(columns), [] if self.kept else self._notes(table, columns, known))
 
     def _notes(self, table: pd.DataFrame, columns: dict[str, list[Column]], known: list[Column]) -> Notes:
         read = [column for some in columns.values() for column in some if column.role in self.roles]

@@ -16,6 +16,7 @@ from crosstopic.progress import counted, log
 from crosstopic.text.languages import UNDETERMINED, language_key
 
 ROLES = ("id", "language", "title", "abstract", "text")
+KEPT = "column "  # before the name of each of the user's own columns
 
 
 def document_columns(
@@ -95,10 +96,13 @@ def _rows(table: Table, columns: Columns, left_out: Counter[str]) -> pd.DataFram
         rows |= {role: _plain(table, role) for role in ("item", "count") if others[role]}
     elif roles.texts:
         rows["text"], languages = _texts(table, languages, left_out)
-    else:
+    elif not columns.kept:
         raise InputError(f"{table.source} has no column of text. Name it with --text-column.")
     rows["label"] = _plain(table, others["label"]) if others["label"] else ""
     rows["embedding"] = cells[others["embedding"]] if others["embedding"] else ""
+    if columns.kept:
+        read = {others["embedding"], *(column.name for column in roles.texts)}
+        rows |= {KEPT + name: cells[name].to_numpy() for name in cells if name not in read}
     return pd.DataFrame(
         rows | {"language": languages, "source": table.source, "row": cells.index}, cells.index, dtype=object
     )

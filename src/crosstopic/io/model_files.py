@@ -16,14 +16,14 @@ from crosstopic.io.arrays import Parts
 from crosstopic.io.writing import check_output, staged
 from crosstopic.limits import most_unpacked
 
-FORMAT_VERSIONS = {"matcher": 3, "recommender": 3}  # what each kind of model is written in
+FORMAT_VERSIONS = {"matcher": 4, "recommender": 3, "evidence": 1}  # what each kind of model is written in
 _DETAILS = "details.json.zlib"
 
 
 class Saved(NamedTuple):
     """What a model file holds."""
 
-    kind: str  # "matcher" or "recommender"
+    kind: str  # "matcher", "recommender", or a result's "evidence"
     details: dict[str, Any]  # anything that JSON can hold: settings, words, labels
     arrays: dict[str, NDArray[Any]]
     version: int | None = None  # of the file that it was read from

@@ -22,6 +22,8 @@ RESULT = (
     "summary.json",
     "posterior.nc",
     "report.html",
+    "excerpts.json",
+    "evidence.safetensors",
     "model.safetensors",
 )
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -332,6 +333,13 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
     def _overview(self) -> tuple[str, pd.DataFrame]:
         words = self.topics_.groupby(["topic", "language"])["word"].agg(lambda words: " ".join(words[:8])).unstack()
         return f"KeywordRecommender: {len(self.keywords_)} keywords from {len(self._model.record_ids)} records", words
+
+    def without_text(self) -> Self:
+        """A new recommender whose report has no records' beginnings, as that of a model of an earlier format has."""
+        check_is_fitted(self)
+        other = copy(self)
+        other.model_ = replace(self.model_, held_out=saving.without_text(self.model_.held_out))
+        return other
 
     def report(self) -> str:
         """The HTML that `crosstopic report` writes."""

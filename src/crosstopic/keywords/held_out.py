@@ -25,7 +25,6 @@ def assess(model: RecommenderModel, records: Records, known: Sparse) -> dict[str
     scores, hits, examples = [], [], list[dict[str, Any]]()
     for block in model.blocks(records):
         reasons, languages = Reasons(model, block), block.records.languages
-        texts = block.records.parts.groupby("record")["text"].first()
         for ranking in rank(model, block):
             scores.append(ranking.scores[:, :_LIMIT].ravel())
             right = lookup(known, block.start + ranking.rows[:, None], ranking.keywords[:, :_LIMIT]) > 0
@@ -39,7 +38,7 @@ def assess(model: RecommenderModel, records: Records, known: Sparse) -> dict[str
                     | dict(zip(COLUMNS, why, strict=True))
                     for at, (keyword, why) in enumerate(zip(keywords, reasons(ranking, row, keywords), strict=True))
                 ]
-                shown = {"text": texts[record][:240], "language": language, "known": list(map(label, own))}
+                shown = {"id": block.records.ids[record], "language": language, "known": list(map(label, own))}
                 examples.append(shown | {"suggestions": suggestions})
     kept = np.concatenate(scores) >= _THRESHOLDS[:, None]
     found, given = kept @ np.concatenate(hits).astype(float), kept.sum(1)

@@ -6,7 +6,8 @@ import pandas as pd
 from crosstopic.inference.keywords.bags import FIELDS
 from crosstopic.inference.keywords.metrics import relevant_words
 from crosstopic.keywords.model import RecommenderModel
-from crosstopic.report.pages import Chart, chart, render
+from crosstopic.report.charts import Chart, line_chart
+from crosstopic.report.pages import render
 
 _CURVES = {
     "Keyword loss": ("network", "training", "loss"),
@@ -21,8 +22,8 @@ def _learning(history: pd.DataFrame) -> list[Chart]:
     for title, (stage, *columns) in _CURVES.items():
         if (named := history["stage"][history["stage"].str.startswith(stage)]).size:
             rows = history[history["stage"] == named.iloc[0]].reindex(columns=["epoch", *columns])
-            lines = {"training": (rows["epoch"], rows[columns[0]]), "held out": (rows["epoch"], rows[columns[1]])}
-            charts += [chart(title, "epoch", lines, legend=True)] if rows[columns].notna().any(axis=None) else []
+            lines = rows.set_axis(["epoch", "training", "held out"], axis=1)
+            charts += [line_chart(title, lines, "epoch")] if rows[columns].notna().any(axis=None) else []
     return charts
 
 
@@ -44,12 +45,15 @@ def keyword_page(model: RecommenderModel) -> str:
     curve, best, charts = pd.DataFrame(model.held_out["curve"]), None, []
     if len(curve):
         best = curve.loc[curve["f1"].idxmax()]
-        lines = {name: (curve["threshold"], curve[name]) for name in ("precision", "recall", "f1")}
-        trade_off, marked = {"": (curve["recall"], curve["precision"])}, (best["recall"], best["precision"])
-        charts.append(chart("Precision against recall", "recall", trade_off, mark=marked))
-        charts.append(chart("By threshold", "threshold", lines, legend=True, mark=(best["threshold"], best["f1"])))
+        marks = (
+            {"recall": best["recall"], "value": best["precision"]},
+            {"threshold": best["threshold"], "value": best["f1"]},
+        )
+        charts.append(line_chart("Precision against recall", curve[["recall", "precision"]], "recall", mark=marks[0]))
+        charts.append(line_chart("By threshold", curve, "threshold", mark=marks[1]))
     return render(
         "keywords.html",
+        "figures.js",
         n_keywords=int(model.allowed.sum()),
         n_records=len(model.record_ids),
         languages=model.analyser.languages,

@@ -101,6 +101,12 @@ def _read_learned(read: Reader, details: dict[str, Any], analyser: Analyser) -> 
     return LearnedRecords(holdings, seen, keywords, read("learned.fresh", n, dtype=bool), correction)
 
 
+def without_text(held_out: dict[str, Any]) -> dict[str, Any]:
+    """The examples of a model of format 1 or 2 have their records' beginnings."""
+    examples = [{name: value for name, value in one.items() if name != "text"} for one in held_out["examples"]]
+    return held_out | {"examples": examples}
+
+
 def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
     """Vectors are kept in 8 bits, and similarities in 16."""
     analyser, predictor, vocabulary = model.analyser, model.predictor, model.vocabulary
@@ -120,7 +126,7 @@ def to_arrays(model: RecommenderModel) -> tuple[dict[str, Any], Arrays]:
         "encoder": analyser.pretrained and analyser.pretrained.name,
         "learned": model.learned and _learned_details(model.learned),
         "history": model.history,
-        "held_out": model.held_out,
+        "held_out": without_text(model.held_out),
         "width": model.width,
         "own_words": analyser.own_words,
         "evidence": model.reranker and model.reranker.groups,

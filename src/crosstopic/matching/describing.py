@@ -9,10 +9,14 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.inference.linalg import one_hot
+from crosstopic.inference.matching.confidence.calibration import judge
 from crosstopic.inference.matching.corpus import Corpus
+from crosstopic.inference.matching.layout import lay_out
 from crosstopic.inference.matching.levels import Clustering
+from crosstopic.inference.matching.shares import level_mixups
 from crosstopic.matching import tables
 from crosstopic.matching.documents import Documents
+from crosstopic.matching.examples import choose_examples
 from crosstopic.matching.model import MatcherModel, level_columns
 from crosstopic.matching.settings import MatcherSettings
 from crosstopic.matching.vectoriser import Vectoriser
@@ -45,6 +49,8 @@ def _summary(
         "tied_by_shared_words": [name for name, tied in zip(vectoriser.languages, fit.tied, strict=True) if tied],
         "encoder_trust": dict(zip(vectoriser.languages, trust.tolist(), strict=False)),
         "diagnostics": fit.levels[0].posterior.diagnostics,
+        "edits": [],
+        "names": {},
     }
 
 
@@ -66,31 +72,40 @@ def _tell(summary: dict[str, Any]) -> None:
 def describe(
     documents: Documents, vectoriser: Vectoriser, corpus: Corpus, fit: Clustering, settings: MatcherSettings
 ) -> MatcherModel:
-    seen, found = corpus.seen, fit.levels[0].posterior
+    seen, found, rng = corpus.seen, fit.levels[0].posterior, np.random.default_rng(settings.seed)
     clusters, n_clusters = found.clusters, len(fit.topics.theta)
+    evidence = fit.evidence._replace(chances=np.nan_to_num([level.posterior.probabilities for level in fit.levels]))
     finer = level_columns([level.clusters for level in fit.levels[1:]])
     table = documents.table.assign(cluster=clusters, probability=found.probabilities.astype(float).round(6), **finer)
-    each = [tables.cluster_table(vectoriser, corpus, table, level, fit.tied) for level in fit.levels]
-    parts = pd.concat([some.assign(level=number) for number, some in enumerate(each, 1)], ignore_index=True)
-    parts["parent"] = parts.pop("parent")  # the last column
-    labelled, members = table[(table["label"] != "") & (clusters >= 0)], one_hot(clusters[corpus.sample], n_clusters)
+    each = [
+        tables.cluster_table(vectoriser, evidence, table.assign(cluster=one.clusters), one.parents, judged)
+        for one in fit.levels
+        for judged in [judge(one.parts, fit.tied)]
+    ]
+    parts, finer_parts = tables.by_level(each)
+    members = one_hot(clusters[corpus.sample], n_clusters)
     model = MatcherModel(
         vectoriser=vectoriser,
         mixture=fit.mixture,
         topics=fit.topics,
+        sizes=np.bincount(clusters[clusters >= 0], minlength=n_clusters).astype(float),
         lengths=np.array([seen.views.view(view).sum(1) @ members for view in range(seen.n_languages)]),
         assignments=table[["id", "language", "cluster", "probability", *finer]],
-        clusters=parts[parts["level"] == 1].drop(columns=["level", "parent"]),
-        subclusters=parts[parts["level"] > 1].reset_index(drop=True),
-        examples=pd.DataFrame(),
-        confusion=labelled.groupby(["label", "language", "cluster"]).size().reset_index(name="documents"),
-        tree=tables.cluster_tree(seen, clusters[corpus.sample], n_clusters),
+        clusters=parts,
+        subclusters=finer_parts,
+        examples=choose_examples(rng, table, evidence.points),
+        confusion=tables.confusion_table(table),
+        tree=tables.cluster_tree(evidence, clusters),
+        mixups=level_mixups(evidence, [(level.clusters, len(level.parents)) for level in fit.levels]),
         views=corpus.modelled,
         trace=dict(found.trace) | ({} if found.draws is None else {"cluster": found.draws}),
         summary=_summary(table, corpus, vectoriser, fit, settings),
+        evidence=evidence.kept(),
     )
     _tell(model.summary)
-    rng = np.random.default_rng(settings.seed)
-    shown = tables.choose_examples(rng, table[["id", "language", "cluster", "probability", "label", "excerpt"]])
-    placed = model.place(corpus.collection.rows(shown.index.to_numpy()))
-    return replace(model, examples=tables.example_table(rng, shown, placed.probabilities, placed.points, model.tree))
+    rows = model.examples["document"].to_numpy()
+    points = evidence.points[rows]
+    if not fit.mixture:  # the topics are then all that says what is similar
+        points = np.sqrt(model.place(corpus.collection.rows(rows)).fitted @ fit.topics.theta)
+    x, y = lay_out(rng, points).astype(float).round(3).T
+    return replace(model, examples=model.examples.assign(x=x, y=y))

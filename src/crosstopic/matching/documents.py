@@ -109,7 +109,7 @@ def _items(rows: pd.DataFrame) -> Documents:
     return Documents(firsts.assign(excerpt="", fingerprint=0), content, amounts, embeddings(firsts))
 
 
-def _excerpt(text: str) -> str:
+def excerpt(text: str) -> str:
     return " ".join(text[:EXCERPT_LENGTH].split()) + "…" * (len(text) > EXCERPT_LENGTH)
 
 
@@ -122,16 +122,21 @@ def _texts(rows: pd.DataFrame, split: Splitter) -> Documents:
     fingerprints += vectors.view(np.int32) @ word_hashes(list(map(str, range(vectors.shape[1]))))
     for some in groups.values():
         lowest = some[np.argsort(fingerprints[some], kind="stable")[:EXCERPTS]]
-        excerpts[lowest] = [_excerpt(text) for text in texts[lowest]]
+        excerpts[lowest] = [excerpt(text) for text in texts[lowest]]
     vectors = np.stack(rows["encoded"].to_list()) if "encoded" in rows else vectors
     return Documents(rows.assign(excerpt=excerpts, fingerprint=fingerprints), content, None, vectors)
 
 
-def _from_rows(rows: pd.DataFrame, split: Splitter, known: Mapping[str, float]) -> Documents:
+def named_rows(rows: pd.DataFrame, known: Mapping[str, float]) -> pd.DataFrame:
+    """A batch with its ids and labels tidied, and with languages."""
     rows = rows.assign(**{name: pd.Series(_stripped(rows[name]), rows.index, object) for name in ("id", "label")})
     refuse(rows, rows["id"] == "", "the id is empty. Fill it in, or choose another column with --id-column.")
     _check_languages(rows)
-    rows = with_languages(rows, known)
+    return with_languages(rows, known)
+
+
+def _from_rows(rows: pd.DataFrame, split: Splitter, known: Mapping[str, float]) -> Documents:
+    rows = named_rows(rows, known)
     found = _texts(rows, split) if "text" in rows else _items(rows)
     kept = ["id", "language", "label", "excerpt", "fingerprint", "numbered", "identified", "name", "source", "row"]
     return replace(found, table=found.table[kept])
@@ -209,12 +214,9 @@ def _added_up(documents: Documents, numbers: Ints) -> Documents:
     return Documents(table, content, counts.data, adding.astype(np.float32) @ documents.vectors)
 
 
-def gather(batches: Iterable[Documents], known: Sequence[str] = ()) -> Documents:
-    """All the documents, with each language spelled one way: as in `known`, if it is there."""
-    parts = list(batches)
-    if len({part.amounts is None for part in parts}) > 1:
-        raise InputError("Some inputs hold texts and others counts of items. Give all in one form.")
-    table = pd.concat([part.table for part in parts], ignore_index=True)
+def named_table(parts: Sequence[pd.DataFrame], known: Sequence[str]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Batches as one table, with its final languages and ids. Also returns `Documents.spoken`."""
+    table = pd.concat(parts, ignore_index=True)
     spoken = name_domains(table) if not known else {}
     table["language"] = pd.Series(spell_languages(table["language"].tolist(), known), dtype=object)
     _check_languages(table)
@@ -222,6 +224,15 @@ def gather(batches: Iterable[Documents], known: Sequence[str] = ()) -> Documents
     if len(parts) > 1 and table[numbered].duplicated(["language", "id"]).any():  # a language is in several files
         table.loc[numbered, "id"] = list(map(str, np.flatnonzero(numbered) + 1))
     keep_ids_apart(table)
+    return table, spoken
+
+
+def gather(batches: Iterable[Documents], known: Sequence[str] = ()) -> Documents:
+    """All the documents, with each language spelled one way: as in `known`, if it is there."""
+    parts = list(batches)
+    if len({part.amounts is None for part in parts}) > 1:
+        raise InputError("Some inputs hold texts and others counts of items. Give all in one form.")
+    table, spoken = named_table([part.table for part in parts], known)
     content = concatenate(part.content for part in parts) if len(parts) > 1 else parts[0].content
     amounts = [part.amounts for part in parts if part.amounts is not None]
     counts = np.concatenate(amounts) if amounts else None

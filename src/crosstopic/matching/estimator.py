@@ -18,7 +18,8 @@ from crosstopic.io.documents import document_columns
 from crosstopic.io.model_files import Saved, write_model
 from crosstopic.io.sources import Reader, word_list
 from crosstopic.io.tables import own_index
-from crosstopic.matching import nearest, saving
+from crosstopic.matching import nearest, outputs, saving
+from crosstopic.matching.analysis import Analysis
 from crosstopic.matching.diagnostics import as_tree
 from crosstopic.matching.documents import Documents, document_batches, gather
 from crosstopic.matching.evaluation import evaluate
@@ -41,7 +42,7 @@ def _shown(assignments: pd.DataFrame) -> pd.DataFrame:
     return assignments.assign(**clusters.astype("Int64").mask(clusters < 0))
 
 
-class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class ClusterMatcher(Analysis, Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Find groups of documents, and which groups correspond across languages (Iwata, Hirao and Ueda).
 
     Documents are a table with `text` and `language`, or with `id, language, item, count`; `Path`s of files and
@@ -168,7 +169,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         self.labels_ = model.assignments["cluster"].to_numpy(np.int64, copy=True)
         self.assignments_, self.clusters_, self.topics_ = _shown(model.assignments), model.clusters, model.topic_table()
         self.subclusters_ = model.subclusters
-        self.n_clusters_, self.n_topics_ = model.topics.theta.shape
+        self.n_clusters_, self.n_topics_ = len(model.numbers), model.topics.theta.shape[1]
         self.tree_, self.columns_ = model.tree_table(), named_columns(self)
         return self
 
@@ -212,7 +213,7 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
     def assign(self, documents: Any) -> Iterator[pd.DataFrame]:
         """Tables of `id, language, cluster, probability` and any `cluster_2`, …, a batch at a time."""
         index, done = own_index(documents), 0
-        for read, (_, probabilities, clusters, finer) in self._placed(self._batches(documents)):
+        for read, (_, probabilities, clusters, finer, _) in self._placed(self._batches(documents)):
             best = np.where(probabilities.any(1), probabilities.max(1), np.nan)
             names, done = read.table[["id", "language"]], done + len(read)
             if index is not None and read.amounts is None:
@@ -221,7 +222,9 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
 
     def transform(self, documents: Any) -> Floats:
         """Document × topic: expected topic proportions, which mean the same in every language."""
-        return np.asarray(self.predict_proba(documents) @ self.model_.topics.theta)
+        return np.vstack(
+            [placed.fitted @ self.model_.topics.theta for _, placed in self._placed(self._batches(documents))]
+        )
 
     def get_feature_names_out(self, input_features: object = None) -> Any:
         check_is_fitted(self)
@@ -252,8 +255,9 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         """For each cluster, its group when the tree is cut into so many. Index it with `labels_`."""
         check_is_fitted(self)
         check_number("n_clusters", n_clusters, Integral, 1, self.n_clusters_)
-        whole = n_clusters == self.n_clusters_
-        return np.arange(n_clusters) if whole else np.asarray(cut_tree(self.model_.tree, n_clusters)[:, 0])
+        groups, whole = np.full(self.model_.n_clusters, -1), n_clusters == self.n_clusters_
+        groups[self.model_.numbers] = np.arange(n_clusters) if whole else cut_tree(self.model_.tree, n_clusters)[:, 0]
+        return groups
 
     def nearest(self, documents: Any, limit: int = 3) -> pd.DataFrame:
         """For each of the documents, the nearest of them in each other language."""
@@ -284,13 +288,6 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         title = f"ClusterMatcher: {counted(self.n_clusters_, 'cluster')} of {len(self.labels_)} documents"
         return title, parts.assign(cell=cells).pivot(index="cluster", columns="language", values="cell")
 
-    def report(self) -> str:
-        """The HTML of report.html."""
-        from crosstopic.matching.page import cluster_page
-
-        check_is_fitted(self)
-        return cluster_page(self.model_)
-
     def save(self, path: str | Path) -> None:
         """Write the model, atomically. The links, the dictionary's file and the tokeniser are not kept."""
         check_is_fitted(self)
@@ -300,5 +297,6 @@ class ClusterMatcher(Shown, ClusterMixin, TransformerMixin, BaseEstimator):  # t
         write_model(path, saving.to_saved(self.model_, parameters))
 
     @classmethod
-    def from_saved(cls, saved: Saved) -> Self:
-        return cls(**saved.details["parameters"])._fitted(saving.from_saved(saved))
+    def from_saved(cls, saved: Saved, folder: Path | None = None) -> Self:
+        model = saving.from_saved(saved)
+        return cls(**saved.details["parameters"])._fitted(outputs.with_folder(model, folder) if folder else model)

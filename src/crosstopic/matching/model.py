@@ -1,6 +1,7 @@
 """A fitted matcher: all that is saved, and what follows from it for new documents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy.special import logsumexp, softmax
 
 from crosstopic.errors import InputError
 from crosstopic.inference.matching.collection import Collection
+from crosstopic.inference.matching.edits import Step
+from crosstopic.inference.matching.evidence import Evidence
 from crosstopic.inference.matching.prediction import Mixture, log_likelihoods
 from crosstopic.inference.matching.weighting import damped
 from crosstopic.matching.diagnostics import Trace
@@ -17,6 +20,7 @@ from crosstopic.matching.format1 import LinearScorer, Quantiser
 from crosstopic.matching.vectoriser import Vectoriser
 from crosstopic.models.topics import Topics
 from crosstopic.models.views import Floats, Ints
+from crosstopic.progress import counted
 
 TOPIC_WORDS = 20
 PLACING = ("strings", "dictionary", "labels", "embedding")  # the shared views that are enough to place a document by
@@ -34,28 +38,35 @@ class Prediction(NamedTuple):
     probabilities: Floats  # document × cluster, with zeros for a document that has nothing to be placed by
     clusters: Ints  # document, or −1
     finer: list[Ints]  # the same for level 2 and below
+    fitted: Floats  # the probabilities before any edits
 
 
 @dataclass(frozen=True)
 class MatcherModel:
-    """Clusters are numbered largest first.
+    """Clusters are numbered largest first. `topics`, `sizes` and `lengths` are by those numbers, whatever is edited.
 
     Attributes:
         mixture: None where the topic model alone places documents.
+        sizes: cluster, the documents.
         lengths: language × cluster, the tokens.
         assignments: `id, language, cluster, probability` and any `cluster_2`, …, where a cluster of −1 is none.
         clusters: a row for each language's part of each cluster.
         subclusters: the same for the finer levels.
-        examples: some documents' beginnings, and their places on a map.
+        examples: a sample's `document` (its row), `typicality`, `x` and `y` on a map, and `excerpt`. A model file
+            has no excerpts.
         confusion: `label, language, cluster, documents`, for the documents that had labels.
-        tree: SciPy's linkage matrix over the clusters.
+        tree: SciPy's linkage matrix over the clusters of `numbers`.
+        mixups: for each level, cluster × cluster: how many of the first's documents may belong in the second.
         views: the names of those that the topics have.
+        steps: the edits, which lead from the fitted clusters to those of the tables.
+        evidence: what editing and exploring need. It is in a result's folder, and not in the model file.
         scorer, quantiser: in place of the mixture, in a model that was fitted in format 1.
     """
 
     vectoriser: Vectoriser
     mixture: Mixture | None
     topics: Topics
+    sizes: Floats
     lengths: Floats
     assignments: pd.DataFrame
     clusters: pd.DataFrame
@@ -63,19 +74,40 @@ class MatcherModel:
     examples: pd.DataFrame
     confusion: pd.DataFrame
     tree: Floats
+    mixups: list[Floats]
     views: list[str]
     trace: Trace
     summary: dict[str, Any]
+    steps: tuple[Step, ...] = ()
+    evidence: Evidence | None = None
     scorer: LinearScorer | None = None
     quantiser: Quantiser | None = None
 
     @property
     def n_clusters(self) -> int:
-        return len(self.topics.theta)
+        """With any that edits have left unused."""
+        return len(self.mixups[0])
 
     @property
-    def sizes(self) -> Floats:
-        return np.asarray(self.clusters.groupby("cluster")["documents"].sum(), float)
+    def numbers(self) -> Ints:
+        """The clusters that have documents."""
+        return np.unique(self.clusters["cluster"])
+
+    @cached_property
+    def languages(self) -> Ints:
+        """Each document's, as it was filed."""
+        return np.asarray(pd.Index(self.vectoriser.languages).get_indexer(self.assignments["language"]))
+
+    def at_level(self, level: int) -> tuple[Ints, pd.DataFrame]:
+        """Each document's cluster, and the table of parts."""
+        if level not in range(1, len(self.mixups) + 1):
+            raise InputError(f"There is no level {level}: the result has {counted(len(self.mixups), 'level')}.")
+        if level == 1:
+            return self.assignments["cluster"].to_numpy(), self.clusters
+        return self.assignments[f"cluster_{level}"].to_numpy(), self.subclusters[self.subclusters["level"] == level]
+
+    def without_text(self) -> MatcherModel:
+        return replace(self, examples=self.examples.assign(excerpt=""))
 
     def encode(self, documents: Documents) -> Collection:
         """New documents' views."""
@@ -96,9 +128,12 @@ class MatcherModel:
         else:
             points, scores = np.zeros((views.n_documents, 0)), np.log(self.sizes) + log_likelihoods(views, self.topics)
         placed = collection.filled(PLACING) | (collection.vectors.any(1) & points.any(1))
-        clusters = np.where(placed, scores.argmax(1), -1)
+        probabilities = fitted = softmax(scores.astype(float), axis=1) * placed[:, None]
+        for step in self.steps:
+            probabilities = step(probabilities, points, collection.languages)
+        clusters = np.where(placed, probabilities.argmax(1), -1)
         finer = self.mixture.finer(points, clusters) if self.mixture else []
-        return Prediction(points, softmax(scores.astype(float), axis=1) * placed[:, None], clusters, finer)
+        return Prediction(points, probabilities, clusters, finer, fitted)
 
     def log_likelihood(self, collection: Collection) -> float | None:
         """For each token of the documents' own views, under the mixture of all clusters. None if there is none."""
@@ -124,5 +159,6 @@ class MatcherModel:
 
     def tree_table(self) -> pd.DataFrame:
         """`node, left, right, distance`."""
-        nodes, (left, right) = np.arange(len(self.tree)) + self.n_clusters, self.tree[:, :2].astype(int).T
+        nodes = np.arange(len(self.tree)) + self.n_clusters
+        left, right = np.r_[self.numbers, nodes][self.tree[:, :2].astype(int).T]
         return pd.DataFrame({"node": nodes, "left": left, "right": right, "distance": self.tree[:, 2]})

@@ -14,12 +14,13 @@ from crosstopic.inference.matching.collection import Collection
 from crosstopic.inference.matching.neighbours import Found, SearchSpace, nearest
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.model import MatcherModel
-from crosstopic.models.views import Ints, Sparse
+from crosstopic.models.views import Floats, Ints, Sparse
 
 Side = tuple[NDArray[Any], Sparse]  # a language's documents or words, and their points
 
 LEAST_DOCUMENTS = 3  # a word in fewer has too little context to translate by
 MOST_WORDS = 5000
+CANDIDATES = 100  # in each language, for one document's nearest
 
 
 def _placed(model: MatcherModel, documents: Documents) -> tuple[Collection, SearchSpace, dict[str, Ints]]:
@@ -72,3 +73,20 @@ def word_translations(documents: Documents, model: MatcherModel, limit: int) -> 
         raise InputError(f"Two languages need words that are in {LEAST_DOCUMENTS} documents. Give more documents.")
     table = pd.concat(_pairs(sides, limit), ignore_index=True)
     return table.rename(columns={"source": "word", "target": "translation"})
+
+
+def likeliest_neighbours(model: MatcherModel, points: Floats, row: int) -> Ints:
+    """One of the fitted documents, and in each other language those whose points are nearest to its."""
+    cosines, placed = points @ points[row], model.at_level(1)[0] >= 0
+    others = (np.flatnonzero(placed & (model.languages == one)) for one in range(len(model.vectoriser.languages)))
+    pools = [rows for rows in others if len(rows) and model.languages[rows[0]] != model.languages[row]]
+    best = (rows[np.argpartition(-cosines[rows], min(CANDIDATES, len(rows) - 1))[:CANDIDATES]] for rows in pools)
+    return np.concatenate([[row], *best])
+
+
+def ranked_neighbours(model: MatcherModel, points: Floats, documents: Documents | None) -> Floats:
+    """Each point's score with the first, to which the words that they share add if their `documents` are at hand."""
+    if not documents:
+        return np.asarray(points @ points[0])
+    found = SearchSpace(model.encode(documents), points, points[:, :0]).points(np.arange(len(points)))
+    return np.asarray(found @ found[[0]].toarray()[0])

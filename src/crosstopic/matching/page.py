@@ -4,54 +4,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import cophenet
+from scipy.spatial.distance import squareform
 
+from crosstopic.inference.matching.confidence.calibration import MATCHED
+from crosstopic.matching import findings
+from crosstopic.matching.charts import report_charts, shown_examples
+from crosstopic.matching.examples import TYPICAL
 from crosstopic.matching.model import MatcherModel
-from crosstopic.report.pages import Chart, chart, listed, render, topic_rows
+from crosstopic.report.pages import render, topic_rows
+from crosstopic.text.searching import FOLDS
 
-SURE = 0.9
-_TYPICAL = 3
 _MOST_CELLS = 3000  # parts or topic lists that are shown, which keeps the page small
-_CHARTED = {
-    "log_joint": "Log joint density",
-    "n_clusters": "Clusters in use",
-    "matched_pairs": "Share of cross-language pairs in one cluster",
-    "alpha": "α",
-    "log_evidence": "Log evidence",
-}
+_LEAST_SHARE = 0.002  # of a language's words that a topic must have. With less, its words there are the prior's
 
 
-def _flow(parts: pd.DataFrame) -> dict[str, Any]:
-    """Bands from each language on the left to each cluster on the right. Heights are percentages."""
-
-    def stacked(column: str) -> tuple[pd.DataFrame, pd.Series]:
-        sizes = parts.groupby(column)["documents"].sum()
-        heights, gap = 76 * sizes / sizes.sum(), 24 / len(sizes)
-        tops = heights.cumsum() - heights + gap * (np.arange(len(sizes)) + 0.5)
-        within = 76 * (parts.groupby(column)["documents"].cumsum() - parts["documents"]) / sizes.sum()
-        return pd.DataFrame({"top": tops, "height": heights, "documents": sizes}), parts[column].map(tops) + within
-
-    (languages, starts), (clusters, ends) = stacked("language"), stacked("cluster")
-    bands = parts.assign(start=starts, end=ends, height=76 * parts["documents"] / parts["documents"].sum()).round(2)
-    nodes = {"languages": list(languages.round(2).itertuples()), "clusters": list(clusters.round(2).itertuples())}
-    return nodes | {"bands": bands.itertuples(), "rows": max(len(languages), len(clusters), 3)}
-
-
-def _charts(model: MatcherModel) -> list[Chart]:
-    charts: list[Chart] = []
-    for name, title in _CHARTED.items():
-        if name in model.trace and (np.ptp(values := model.trace[name][:8]) > 0 or not charts):
-            sweeps = list(range(1, values.shape[1] + 1))
-            charts.append(chart(title, "sweep", {str(number): (sweeps, chain) for number, chain in enumerate(values)}))
-    return charts
-
-
-def _named(parts: pd.DataFrame) -> tuple[dict[int, list[Any]], dict[int, str]]:
-    """Each cluster's parts, and its name: its label, or the first words of its English or its largest part."""
-    clusters: dict[int, list[Any]] = {}
-    for part in parts.itertuples():
-        clusters.setdefault(part.cluster, []).append(part)
-    main = (max(some, key=lambda p: (p.language.lower().startswith("en"), p.documents)) for some in clusters.values())
-    return clusters, {part.cluster: part.label or ", ".join(listed(part.words)[:3]) for part in main}
+def _by_cluster(parts: pd.DataFrame) -> dict[int, dict[str, Any]]:
+    """Each cluster's parts by language, for as many whole clusters as the page has room for."""
+    last = parts["cluster"].iloc[: _MOST_CELLS + 1].max() - (len(parts) > _MOST_CELLS)
+    clusters: dict[int, dict[str, Any]] = {}
+    for part in parts.assign(verdict=findings.verdicts(parts))[parts["cluster"] <= last].itertuples():
+        clusters.setdefault(part.cluster, {})[part.language] = part
+    return clusters
 
 
 def _subtrees(subclusters: pd.DataFrame) -> dict[tuple[int, int], list[dict[str, Any]]]:
@@ -60,39 +34,73 @@ def _subtrees(subclusters: pd.DataFrame) -> dict[tuple[int, int], list[dict[str,
     for level, parts in subclusters.groupby("level"):
         if children and (subclusters["level"] <= level).sum() > _MOST_CELLS:
             break
-        clusters, names = _named(parts.head(_MOST_CELLS))
-        for cluster, some in clusters.items():
-            child = {"level": level, "cluster": cluster, "name": names[cluster], "parts": some}
-            children.setdefault((level - 1, some[0].parent), []).append(child)
+        names = findings.cluster_names(parts)
+        for cluster, some in _by_cluster(parts).items():
+            child = {"level": level, "cluster": cluster, "name": names[cluster], "parts": list(some.values())}
+            children.setdefault((level - 1, next(iter(some.values())).parent), []).append(child)
     return children
 
 
-def cluster_page(model: MatcherModel) -> str:
-    """report.html."""
-    parts, examples = model.clusters.head(_MOST_CELLS), model.examples
-    typical = examples.sort_values("probability", ascending=False, kind="stable").groupby(["cluster", "language"])
-    documents = {key: list(group.head(_TYPICAL).itertuples()) for key, group in typical}
-    clusters, names = _named(parts)
-    confusion = model.confusion.pivot_table("documents", ["label", "language"], "cluster", "sum", 0)
-    topics = topic_rows(model.topic_table())
+def _topics(model: MatcherModel) -> dict[int, dict[str, list[str]]]:
+    """Each topic's words, in the languages whose documents have it."""
+    languages, theta = model.vectoriser.languages, np.asarray(model.topics.theta)
+    shares = model.lengths @ theta / np.maximum(model.lengths.sum(1, keepdims=True), 1)
+    has = ((model.lengths > 0) @ (theta >= np.minimum(theta.max(0), 0.1))) & (shares >= _LEAST_SHARE)
+    table = model.topic_table()
+    rows = topic_rows(table[has[table["language"].map(languages.index), table["topic"]]])
+    return dict(list(rows.items())[: _MOST_CELLS // len(languages)])
+
+
+def _most_alike(model: MatcherModel) -> dict[int, list[int]]:
+    """For each cluster, the others that the tree first joins it to, if those are one or two."""
+    if len(numbers := model.numbers) < 3:
+        return {}
+    distances = squareform(cophenet(model.tree)) + 2 * np.eye(len(numbers))
+    nearest = (numbers[row == row.min()].tolist() for row in distances)
+    return {number: others for number, others in zip(numbers.tolist(), nearest, strict=True) if len(others) <= 2}
+
+
+def cards(model: MatcherModel) -> dict[str, Any]:
+    """What the templates need to show clusters."""
+    examples = shown_examples(model)
+    ranked = examples.sort_values("typicality", ascending=False, kind="stable").groupby(["cluster", "language"])
+    typical = dict[tuple[int, str], list[Any]]()
+    for one in ranked.head(TYPICAL).itertuples():
+        typical.setdefault((one.cluster, one.language), []).append(one)
+    return {
+        "languages": model.vectoriser.languages,
+        "clusters": _by_cluster(model.clusters),
+        "names": findings.cluster_names(model.clusters),
+        "sizes": model.clusters.groupby("cluster")["documents"].sum().to_dict(),
+        "totals": model.clusters.groupby("language")["documents"].sum().to_dict(),
+        "alike": _most_alike(model),
+        "typical": typical,
+        "examples": list(examples.itertuples()),
+    }
+
+
+def cluster_page(model: MatcherModel, *, live: bool = False) -> str:
+    """report.html, or with `live` the explorer's first page."""
+    confusion, doubts = (
+        model.confusion.pivot_table("documents", ["label", "language"], "cluster", "sum", 0),
+        findings.doubts(model),
+    )
     return render(
         "clusters.html",
+        "figures.js",
         "clusters.js",
+        **cards(model),
+        live=live,
         summary=model.summary,
-        languages=model.vectoriser.languages,
-        clusters=clusters,
-        names=names,
         children=_subtrees(model.subclusters),
-        sizes=model.sizes.astype(int),
-        sure=SURE,
-        n_sure=int((parts.groupby("cluster")["confidence"].min() >= SURE).sum()),
-        typical=documents,
-        flow=_flow(parts),
-        topics=dict(list(topics.items())[: _MOST_CELLS // len(model.vectoriser.languages)]),
-        theta=np.asarray(model.topics.theta),
-        examples=list(examples.itertuples()),
-        centres=examples.groupby("cluster")[["x", "y"]].median().round(2).itertuples(),
-        tree=model.tree,
-        charts=_charts(model),
+        sure=findings.SURE,
+        likely=MATCHED,
+        n_sure=findings.sure_clusters(model),
+        doubts=list(doubts.fillna({"cluster": -1}).itertuples()),
+        has_text=bool((model.examples["excerpt"] != "").any()),
+        folds=FOLDS,
+        topics=_topics(model),
+        theta=np.asarray(model.topics.theta) * (not model.steps),  # edited clusters have no topics of their own
+        charts=report_charts(model),
         confusion=confusion.iloc[: 10 * _MOST_CELLS // max(confusion.shape[1], 1)],
     )

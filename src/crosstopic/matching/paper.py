@@ -7,6 +7,7 @@ from crosstopic.inference.linalg import one_hot
 from crosstopic.inference.matching import chains
 from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.joint import embed
+from crosstopic.inference.matching.evidence import Evidence
 from crosstopic.inference.matching.levels import Clustering, numbered
 from crosstopic.inference.matching.start import find_communities
 from crosstopic.inference.matching.state import GibbsState, Tokens, init, lay_out, make_priors
@@ -43,7 +44,8 @@ def cluster(corpus: Corpus, settings: MatcherSettings, report: Report) -> Cluste
 
     level = numbered(corpus, None, found)
     topics = _point_estimates(state, tokens, corpus.of_row(level.clusters), found.trace["log_joint"][:, -1].argmax())
-    return Clustering("paper", [level], None, in_order(topics), None, np.zeros(corpus.collection.n_languages, bool))
+    tied = np.zeros(corpus.collection.n_languages, bool)
+    return Clustering("paper", [level], None, in_order(topics), None, tied, Evidence.of(corpus, None))
 
 
 def _point_estimates(state: GibbsState, tokens: Tokens, clusters: Ints, chain: np.intp) -> Topics:

@@ -9,6 +9,7 @@ import numpy as np
 from crosstopic.inference.linalg import unit
 from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.embedding.joint import embed
+from crosstopic.inference.matching.evidence import Evidence
 from crosstopic.inference.matching.levels import Clustering, Posterior, Problem, mixture, numbered
 from crosstopic.inference.matching.self_training import SelfTrainer
 from crosstopic.inference.matching.start import Start, broad_start, find_communities, finer_start
@@ -76,4 +77,4 @@ def cluster(corpus: Corpus, settings: MatcherSettings, path: Path | None, report
     own = cluster_words(views, np.where(corpus.counted & corpus.mine, levels[0].clusters, -1), len(levels[0].parents))
     topics = in_order(fit_topics(views, all_rows(own[None]).sum(0), n_topics, settings.alpha, settings.beta))
     placing = mixture(corpus, embedding, levels, None if process else start)
-    return Clustering(method, levels, first, topics, placing, embedding.tied)
+    return Clustering(method, levels, first, topics, placing, embedding.tied, Evidence.of(corpus, embedding))

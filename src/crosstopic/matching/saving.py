@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import is_valid_linkage
 
+from crosstopic.inference.matching.edits import Step
 from crosstopic.inference.matching.embedding.space import Pretrained, Space
 from crosstopic.inference.matching.prediction import Level, Mixture
+from crosstopic.inference.matching.shares import mixups
 from crosstopic.io.arrays import Reader, require
 from crosstopic.io.model_files import Saved
 from crosstopic.matching.format1 import LinearScorer, Quantiser, migrated
@@ -30,8 +32,12 @@ def _flat(prefix: str, group: Any) -> dict[str, Any]:
 
 
 def to_saved(model: MatcherModel, parameters: dict[str, Any]) -> Saved:
+    model = model.without_text()
     vectoriser, lexicon = model.vectoriser, model.vectoriser.lexicon
     arrays: dict[str, Any] = {"boilerplate": vectoriser.boilerplate, "lengths": model.lengths, "tree": model.tree}
+    arrays |= {"sizes": model.sizes} | {f"mixups/{level}": some for level, some in enumerate(model.mixups, 1)}
+    for number, step in enumerate(model.steps):
+        arrays |= _flat(f"step/{number}", step)
     arrays |= model.topics._asdict() | {f"trace/{name}": values for name, values in model.trace.items()}
     arrays |= _flat("quantiser", model.quantiser) | _flat("scorer", model.scorer)
     if model.mixture:
@@ -95,9 +101,35 @@ def _with_rules(saved: Saved) -> Saved:
     return saved._replace(details=saved.details | {"word_rules": rules}, version=3)
 
 
+def _with_mixups(saved: Saved) -> Saved:
+    """Format 3 as format 4. It has no points to tell where a doubtful document may belong, so sizes decide."""
+    details, tables = saved.details, saved.details["tables"]
+    documents, examples = pd.DataFrame(tables["assignments"]), pd.DataFrame(tables["examples"])
+    names = [pd.MultiIndex.from_frame(table[["language", "id"]]) for table in (documents, examples)]
+    rows = {"document": names[0].get_indexer(names[1]).tolist(), "typicality": tables["examples"]["probability"]}
+    shown = rows | {name: tables["examples"][name] for name in ("excerpt", "x", "y")}
+    arrays = {"sizes": np.bincount(tables["clusters"]["cluster"], tables["clusters"]["documents"])}
+    points, chances = np.zeros((len(documents), 1)), documents["probability"].to_numpy(float)
+    for level, clusters in enumerate(documents.filter(regex="^cluster").to_numpy().T, 1):
+        arrays[f"mixups/{level}"] = mixups(points, clusters, chances, clusters.max() + 1)
+    changed = {"tables": tables | {"examples": shown}, "summary": details["summary"] | {"edits": [], "names": {}}}
+    return saved._replace(details=details | changed, arrays=saved.arrays | arrays, version=4)
+
+
+def _steps(read: Reader, n_languages: int, n_clusters: int) -> tuple[Step, ...]:
+    steps = list[Step]()
+    while f"{(name := f'step/{len(steps)}')}/routes" in read.arrays:
+        routes = read(f"{name}/routes", n_languages + 1, steps[-1].n_clusters if steps else n_clusters)
+        n_pieces = len(poles := read(f"{name}/poles", None, None))
+        offsets, ends = read(f"{name}/offsets", n_languages + 1, n_pieces), read(f"{name}/ends", n_pieces)
+        steps.append(Step(routes, poles, offsets, ends))
+    return tuple(steps)
+
+
 def from_saved(saved: Saved) -> MatcherModel:
     saved = migrated(saved) if saved.version == 1 else saved
-    _, details, arrays, _ = _with_rules(saved) if saved.version == 2 else saved
+    saved = _with_rules(saved) if saved.version == 2 else saved
+    _, details, arrays, _ = _with_mixups(saved) if saved.version == 3 else saved
     read, words = Reader(arrays), details["lexicon"]
     views = [{name: ViewWords(*lists) for name, lists in words[part].items()} for part in ("own", "shared")]
     require(all(len(keys) == len(spellings) for some in views for keys, spellings in some.values()), "lexicon")
@@ -111,16 +143,28 @@ def from_saved(saved: Saved) -> MatcherModel:
 
     n_clusters, n_topics = (theta := read("theta", None, None)).shape
     phi = read("phi", sum(own) + sum(shared[name] for name in details["views"][len(own) :]), n_topics)
-    tree, tables = read("tree", n_clusters - 1, 4), {name: pd.DataFrame(details["tables"][name]) for name in _TABLES}
-    require(n_clusters == 1 or is_valid_linkage(tree), "tree")
-    for name in ("assignments", "clusters", "examples", "confusion"):
-        require(tables[name]["cluster"].between(-(name == "assignments"), n_clusters - 1).all(), name)
+    steps, tables = (
+        _steps(read, len(own), n_clusters),
+        {name: pd.DataFrame(details["tables"][name]) for name in _TABLES},
+    )
+    n_numbers, documents = steps[-1].n_clusters if steps else n_clusters, tables["assignments"]
+    for name in ("assignments", "clusters", "confusion"):
+        require(tables[name]["cluster"].between(-(name == "assignments"), n_numbers - 1).all(), name)
+    require(tables["examples"]["document"].between(0, len(documents) - 1).all(), "examples")
+    tree, finer = (
+        read("tree", tables["clusters"]["cluster"].nunique() - 1, 4),
+        documents.filter(regex="^cluster_").max() + 1,
+    )
+    require(not len(tree) or is_valid_linkage(tree), "tree")
     return MatcherModel(
         vectoriser=vectoriser,
         mixture=_mixture(read, len(own), sum(own) + sum(shared.values()), n_clusters) if "allowed" in arrays else None,
         scorer=_scorer(read, own, shared, n_clusters) if "scorer/offsets" in arrays else None,
         quantiser=quantiser,
         topics=Topics._make([theta, phi]),
+        sizes=read("sizes", n_clusters),
+        mixups=[read(f"mixups/{level}", count, count) for level, count in enumerate([n_numbers, *finer], 1)],
+        steps=steps,
         lengths=read("lengths", len(own), n_clusters),
         tree=tree,
         views=details["views"],

@@ -1,21 +1,19 @@
-"""What people are shown of the clusters: their words, their tree, and some documents on a map."""
+"""What people are shown of the clusters: their words, their tree, and their labels."""
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from crosstopic.inference.linalg import one_hot, unit
+from crosstopic.inference.linalg import unit
 from crosstopic.inference.matching.collection import Collection
-from crosstopic.inference.matching.confidence.calibration import judge
-from crosstopic.inference.matching.corpus import Corpus
-from crosstopic.inference.matching.levels import FittedLevel
+from crosstopic.inference.matching.evidence import Evidence
 from crosstopic.inference.matching.weighting import weigh, word_weights
 from crosstopic.inference.sparse import group_matrix
-from crosstopic.matching.documents import EXCERPTS
 from crosstopic.matching.vectoriser import Vectoriser
-from crosstopic.models.views import Bools, Floats, Ints, Sparse
+from crosstopic.models.views import Floats, Ints, Sparse
 
 WORDS = 10
 
@@ -49,11 +47,15 @@ def _shared_words(vectoriser: Vectoriser, seen: Collection, inside: list[Ints], 
 
 
 def cluster_table(
-    vectoriser: Vectoriser, corpus: Corpus, documents: pd.DataFrame, level: FittedLevel, tied: Bools
+    vectoriser: Vectoriser,
+    evidence: Evidence,
+    documents: pd.DataFrame,
+    parents: Ints,
+    judged: tuple[Floats, NDArray[np.str_]],
 ) -> pd.DataFrame:
-    """A row for each language's part of each cluster. `documents` has everyone's `language` and `label`."""
-    seen, clusters, n_clusters = corpus.seen, level.clusters[corpus.sample], len(level.parents)
-    placed = documents[["language", "label"]].assign(cluster=level.clusters)[level.clusters >= 0]
+    """A row for each language's part of each cluster. `documents` has everyone's `language, label, cluster`."""
+    seen, clusters, n_clusters = evidence.seen, documents["cluster"].to_numpy()[evidence.sample], len(parents)
+    placed = documents.loc[documents["cluster"] >= 0, ["language", "label", "cluster"]]
     inside = [np.where(seen.languages == language, clusters, -1) for language in range(seen.n_languages)]
     words = [
         _top(_telling(seen.views.view(language), inside[language], n_clusters), vocabulary.words)
@@ -63,7 +65,7 @@ def cluster_table(
     at = table["language"].map(vectoriser.languages.index).to_numpy(), table["cluster"].to_numpy()
     names = placed[placed["label"] != ""].groupby("cluster")["label"].agg(lambda labels: labels.mode().iloc[0])
     matched = table.duplicated("cluster", keep=False)
-    confidence, status = judge(level.parts, tied)
+    confidence, status = judged
     return table.assign(
         words=np.array(words, object)[at],
         confidence=confidence[at].round(4) * matched,
@@ -71,13 +73,15 @@ def cluster_table(
         shared_words=np.array(_shared_words(vectoriser, seen, inside, n_clusters), object)[at[1]],
         label=[names.get(cluster, "") for cluster in at[1]],
         status=status[at],
-        parent=level.parents[at[1]],
+        parent=parents[at[1]],
     )
 
 
-def cluster_tree(seen: Collection, clusters: Ints, n_clusters: int) -> Floats:
+def cluster_tree(evidence: Evidence, clusters: Ints) -> Floats:
     """Average linkage on the cosines between the clusters' mean documents, in the languages that both have."""
-    if n_clusters < 2:
+    seen, numbers = evidence.seen, np.unique(clusters[clusters >= 0])
+    clusters = np.where(clusters < 0, -1, np.searchsorted(numbers, clusters))[evidence.sample]
+    if (n_clusters := len(numbers)) < 2:
         return np.zeros((0, 4))
     total, weight = np.zeros((2, n_clusters, n_clusters))
     for language in range(seen.n_languages):
@@ -90,32 +94,15 @@ def cluster_tree(seen: Collection, clusters: Ints, n_clusters: int) -> Floats:
     return np.asarray(hierarchy.linkage(distances, "average"))
 
 
-def example_table(
-    rng: np.random.Generator, table: pd.DataFrame, probabilities: Floats, points: Floats, tree: Floats
-) -> pd.DataFrame:
-    """The documents of `table` with places `x, y` on a map.
-
-    Clusters lie on a circle in the tree's order. A document lies between them by its probabilities, and away from its
-    cluster's other documents by the two directions in which their `points` vary most.
-    """
-    n_clusters, clusters = probabilities.shape[1], table["cluster"].to_numpy()
-    points = np.hstack([points, rng.normal(0, 1e-3, (len(points), 2))])  # documents with no point are scattered
-    chances = table["probability"].to_numpy()[:, None]
-    rivals = probabilities * (1 - (own := one_hot(clusters, n_clusters)))
-    probabilities = chances * own + (1 - chances) * rivals / np.maximum(rivals.sum(1, keepdims=True), 1e-30)
-    angles = 2 * np.pi * np.argsort(hierarchy.leaves_list(tree) if len(tree) else [0]) / n_clusters
-    places = probabilities @ np.column_stack([np.sin(angles), -np.cos(angles)]) * (n_clusters > 1)
-    for cluster in np.unique(clusters):
-        inside = points[clusters == cluster] - points[clusters == cluster].mean(0)
-        spread = np.linalg.svd(inside, full_matrices=False)[0][:, :2] * np.sqrt(len(inside)) * (len(inside) > 2)
-        places[clusters == cluster, : spread.shape[1]] += np.tanh(spread / 2) * min(1.6 / n_clusters, 0.4)
-    return table.assign(x=places[:, 0].round(3), y=places[:, 1].round(3)).reset_index(drop=True)
+def confusion_table(documents: pd.DataFrame) -> pd.DataFrame:
+    """`label, language, cluster, documents`, for the documents that have a label and a cluster."""
+    labelled = documents[(documents["label"] != "") & (documents["cluster"] >= 0)]
+    return labelled.groupby(["label", "language", "cluster"]).size().reset_index(name="documents")
 
 
-def choose_examples(rng: np.random.Generator, table: pd.DataFrame) -> pd.DataFrame:
-    """A sample that has some of every part, from the documents whose beginnings were kept, if any were."""
-    placed = table[table["cluster"] >= 0]
-    pool = placed[placed["excerpt"] != ""] if (placed["excerpt"] != "").any() else placed
-    pool = pool.iloc[rng.permutation(len(pool))]
-    first = pool.groupby(["cluster", "language"]).cumcount() < 5
-    return pd.concat([pool[first], pool[~first]]).head(EXCERPTS).sort_index()
+def by_level(each: list[pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`clusters` and `subclusters`, from each level's `cluster_table`."""
+    parts = pd.concat([some.assign(level=number) for number, some in enumerate(each, 1)], ignore_index=True)
+    parts["parent"] = parts.pop("parent")  # the last column
+    first = parts["level"] == 1
+    return parts[first].drop(columns=["level", "parent"]), parts[~first].reset_index(drop=True)

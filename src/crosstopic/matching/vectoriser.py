@@ -51,6 +51,11 @@ class Vectoriser:
         sizes |= {"links": self.n_links, "labels": len(self.labels)}
         return {name: size for name, size in sizes.items() if size}
 
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """Of all the views."""
+        return *(len(own.keys) for own in self.lexicon.own.values()), *self.shared_sizes.values()
+
     @classmethod
     def fit(
         cls, documents: Documents, sample: Ints, links: Ints, empty: Lexicon, blind: bool, entries: Dictionary
@@ -137,7 +142,7 @@ class Vectoriser:
             labelled = np.flatnonzero(known.labels >= 0)
             marks = np.ones(len(labelled), np.int32), (labelled, known.labels[labelled])
             counts += [link_counts(known.links), sparse.csr_array(marks, (n, len(self.labels)))]
-        sizes = (*(len(own.keys) for own in self.lexicon.own.values()), *self.shared_sizes.values())
+        sizes = self.sizes
         views = Views(counts[0] if counts[0].shape[1] == sum(sizes) else sparse.hstack(counts, "csr"), sizes)
         hollow = np.concatenate([bags.hollow for bags in chunks])
         return Collection(views, tuple(self.shared_sizes), languages, known, documents.vectors), hollow

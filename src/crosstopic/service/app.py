@@ -11,15 +11,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
-from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crosstopic.errors import InputError
-from crosstopic.limits import LARGEST_REQUEST
 from crosstopic.report.pages import render
 from crosstopic.service import annif
 from crosstopic.service.projects import Clusters, open_models
 from crosstopic.text.languages import UNDETERMINED
+from crosstopic.web.guards import guard
 
 
 class Text(BaseModel):
@@ -54,25 +52,6 @@ def _matcher_routes(matchers: Mapping[str, Clusters]) -> APIRouter:
     return routes
 
 
-def _limited(app: ASGIApp) -> ASGIApp:
-    """Refuse a request as soon as its body passes the limit, whatever length it declares."""
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
-
-        async def counted() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
-            if size > LARGEST_REQUEST:
-                raise HTTPException(413, f"The request is over {LARGEST_REQUEST:,} bytes. Send less at a time.")
-            return message
-
-        await app(scope, counted, send)
-
-    return guarded
-
-
 def _problem(request: Request, error: Exception) -> Response:
     """Errors as Annif gives them: RFC 9457's problem details, and plain text for a request that is too large."""
     status, detail = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
@@ -95,8 +74,7 @@ def create_app(paths: Sequence[Path], hosts: Sequence[str] = ("*",)) -> FastAPI:
     app.include_router(_matcher_routes(matchers))
     for kind in (HTTPException, RequestValidationError, InputError):
         app.add_exception_handler(kind, _problem)
-    app.add_middleware(_limited)
-    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
+    guard(app, hosts)
 
     @app.get("/health")
     async def health() -> dict[str, Any]:

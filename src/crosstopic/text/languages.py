@@ -14,6 +14,7 @@ _TAG = re.compile(r"([a-z]{2,3})(-[a-z]{4})?(-([a-z]{2}|\d{3}))?")
 # What catalogues and social media write for no language, for several, or for a text of links and hashtags alone.
 _NONE = {"", UNDETERMINED, "mul", "mis", "zxx", "unknown", "undetermined", "undefined", "other", "n/a", "null", "-"}
 _NONE |= {"nan", "none", "?", "unspecified", "(other)", "qam", "qct", "qht", "qme", "qst"}
+_RIGHT_TO_LEFT = {"Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg", "Mand", "Samr"}
 _SEVERAL = re.compile(r"\s*(?:[;,/+]|\|+)\s*|(?<=\b[a-z]{3}) (?=[a-z]{3}\b)")
 _WRAPPING = re.compile(r"""[\[\]'"]|https?://\S*/|(?i:\.utf-?8)|[ .]+$""")  # of a list, an authority's URI, or a locale
 
@@ -62,6 +63,21 @@ def language_of(name: str) -> str | None:
         return None
     code = {"nb": "no", "fil": "tl"}.get(str(found.language), str(found.language))
     return code if (script := script_of(str(found))) == script_of(str(found.language)) else f"{code}-{script}"
+
+
+@lru_cache(1024)
+def english_name(language: str) -> str:
+    """ "Amharic" for `am`. A name of the user's own stays."""
+    if language == UNDETERMINED:
+        return "Unknown language"
+    return langcodes.get(tag).display_name() if (tag := language_of(language)) else language
+
+
+def direction(text: str, language: str = "") -> str:
+    """ "rtl" or "ltr": by the language, or by most of the letters. The first letter may be that of a foreign name."""
+    kinds = Counter(map(unicodedata.bidirectional, text[:300]))
+    right, script = kinds["R"] + kinds["AL"], (tag := language_of(language)) and script_of(tag)
+    return "rtl" if right > kinds["L"] or (right and script in _RIGHT_TO_LEFT) else "ltr"
 
 
 @lru_cache(1024)

@@ -1,20 +1,52 @@
 // The map's points and the list's items are the same documents in the same order.
-const points = [...document.querySelectorAll("#map circle")];
-const items = [...document.querySelectorAll("#documents li")];
-const fold = (text) => text.normalize("NFKC").toLowerCase();
-const texts = items.map((item) => fold(item.textContent));
+const points = [...document.querySelectorAll("#map .points_marks path")];
+const items = [...document.querySelectorAll(".documents li")];
+const form = document.getElementById("search");
+const folds = JSON.parse(document.getElementById("documents").dataset.folds);
+const fold = (text) =>
+  folds.reduce((done, [from, to]) => done.replace(new RegExp(from, "g"), to), text.normalize("NFKD").toLowerCase());
+const texts = items.map((item) => fold(`${item.querySelector(".id").textContent} ${item.lastElementChild.textContent}`));
+const asked = () => Object.fromEntries(new FormData(form));
 
-document.getElementById("search").addEventListener("input", (event) => {
-  const words = fold(event.target.value).split(/\s+/);
+// The search is a part of the history, so that Back brings the box and the list back together.
+function show(search) {
+  for (const control of form.elements) control.value = search[control.name] ?? "";
+  const { words, ...chosen } = asked();
+  const wanted = fold(words).split(/\s+/);
   items.forEach((item, at) => {
-    item.hidden = !words.every((word) => texts[at].includes(word));
+    const fits = Object.entries(chosen).every(([key, value]) => !value || item.dataset[key] === value);
+    item.hidden = !(fits && wanted.every((word) => texts[at].includes(word)));
     points[at].classList.toggle("faint", item.hidden);
   });
-  document.getElementById("found").textContent = `${items.filter((item) => !item.hidden).length} found`;
-});
+  const found = items.filter((item) => !item.hidden).length;
+  document.getElementById("found").textContent = found
+    ? `${found.toLocaleString("en")} of the ${items.length.toLocaleString("en")} on this page.`
+    : `None here. ${document.getElementById("sample").textContent}`;
+  history.replaceState(asked(), "");
+}
 
-document.getElementById("map").addEventListener("click", (event) => {
+function arrive() {
+  show(history.state ?? asked());
+  const card = document.querySelector("details:target");
+  if (card) card.open = true;
+}
+
+form.addEventListener("input", () => show(asked()));
+form.addEventListener("submit", (event) => event.preventDefault());
+for (const kind of ["pageshow", "popstate", "hashchange"]) addEventListener(kind, arrive);
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-cluster]");
+  if (link) {
+    event.preventDefault();
+    history.pushState(null, "", link.hash);
+    show({ ...link.dataset });
+    document.getElementById("documents").scrollIntoView();
+    document.querySelector(".documents").focus({ preventScroll: true });
+  }
   const picked = items[points.indexOf(event.target)];
-  items.forEach((item) => item.classList.toggle("picked", item === picked));
-  picked?.scrollIntoView({ block: "nearest" });
+  if (picked) {
+    items.forEach((item) => item.classList.toggle("picked", item === picked));
+    picked.scrollIntoView({ block: "nearest" });
+  }
 });

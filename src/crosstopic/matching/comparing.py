@@ -1,0 +1,66 @@
+"""Each cluster's share of each language, of each value of a column, or of each period."""
+
+import numpy as np
+import pandas as pd
+
+from crosstopic.errors import InputError
+from crosstopic.inference.matching.confidence.calibration import MATCHED
+from crosstopic.inference.matching.shares import intervals, match_spread
+from crosstopic.io.dates import periods
+from crosstopic.limits import MOST_GROUPS
+from crosstopic.matching.model import MatcherModel
+from crosstopic.models.views import Floats, Ints
+from crosstopic.progress import counted, log
+
+
+def _crossed(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Floats:
+    return np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
+
+
+def _confidence(parts: pd.DataFrame, languages: list[str], n_clusters: int) -> Floats:
+    """Language × cluster. That other languages lack a group is taken to be as likely as the least sure match."""
+    alone = (parts["status"] == "alone").groupby(parts["cluster"]).all()
+    confidence = np.tile(alone.reindex(range(n_clusters), fill_value=False).to_numpy() * MATCHED, (len(languages), 1))
+    at = parts["language"].map(languages.index), parts["cluster"]
+    confidence[at] = np.maximum(confidence[at], parts["confidence"])
+    return confidence
+
+
+def _in_order(groups: pd.Series) -> tuple[Ints, pd.Index]:
+    """Each document's group, and the groups: by value if all are numbers, and otherwise by name."""
+    codes, names = pd.factorize(groups, sort=True)
+    numbers = pd.to_numeric(pd.Series(names, dtype=object), errors="coerce")
+    order = np.argsort(numbers.to_numpy(), kind="stable") if numbers.notna().all() else np.arange(len(names))
+    return np.argsort(order)[codes], names[order]
+
+
+def compare(model: MatcherModel, groups: pd.Series, level: int = 1, every: str | None = None) -> pd.DataFrame:
+    """`cluster, group, documents, share, low, high`. `groups`, named for its column, has each document's or none."""
+    (clusters, parts), languages = model.at_level(level), model.vectoriser.languages
+    groups, mixed = groups.str.strip(), model.mixups[level - 1]
+    if not (used := (clusters >= 0) & (groups != "").to_numpy(bool)).any():
+        raise InputError(f"`{groups.name}` is empty for every document that has a cluster. Choose another column.")
+    if empty := int((clusters >= 0).sum() - used.sum()):
+        log.warning("Left out %s with nothing in `%s`.", counted(empty, "document"), groups.name)
+    codes, names = _in_order(periods(groups[used], every, groups.name) if every else groups[used])
+    if len(names) > MOST_GROUPS:
+        raise InputError(
+            f"`{groups.name}` makes {len(names):,} groups, and the limit is {MOST_GROUPS:,}. "
+            "Choose another column, or gather dates with --every."
+        )
+    counts = _crossed(codes, clusters[used], (len(names), len(mixed)))
+    sizes = _crossed(model.languages[clusters >= 0], clusters[clusters >= 0], (len(languages), len(mixed)))
+    spread = match_spread(sizes, _confidence(parts, languages, len(mixed)))
+    low, high = intervals(counts, mixed, _crossed(codes, model.languages[used], (len(names), len(languages))), spread)
+    numbers = np.unique(parts["cluster"])
+    values = {"documents": counts.astype(int), "share": counts / counts.sum(1, keepdims=True), "low": low, "high": high}
+    keys = {"cluster": np.repeat(numbers, len(names)), "group": np.tile(names.to_numpy(object), len(numbers))}
+    table = pd.DataFrame(keys | {name: cells.T[numbers].ravel() for name, cells in values.items()})
+    table.attrs = {"by": groups.name, "level": level, "every": every}  # for its chart
+    return table
+
+
+def differing(table: pd.DataFrame) -> pd.Series:
+    """For each cluster of a comparison, whether two groups' intervals lie apart."""
+    clusters = table.groupby("cluster")
+    return clusters["low"].max() > clusters["high"].min()

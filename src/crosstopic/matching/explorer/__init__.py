@@ -1,0 +1,1 @@
+"""`crosstopic explore`: a result's pages, served over all its documents."""
