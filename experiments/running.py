@@ -21,6 +21,7 @@ LANES = [
         "matching-whole": "matching.whole",
         "matching-calibration": "matching.calibration",
         "matching-ablation": "matching.ablation",
+        "matching-intervals": "matching.intervals",
         "matching-supervision": "matching.supervision",
     },
     {

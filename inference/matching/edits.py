@@ -45,7 +45,7 @@ class Step(NamedTuple):
 
 def _two_means(points: Floats) -> Ints:
     """From the two sides of the first principal axis."""
-    halves = (points @ principal_axes(points)[1][:, 0] > 0).astype(int)
+    halves: Ints = (points @ principal_axes(points)[1][:, 0] > 0).astype(int)
     for _ in range(20):
         halves = (points @ directions(points, halves, 2).T).argmax(1)
     return halves
@@ -57,13 +57,14 @@ def split(points: Floats, languages: Ints, children: Ints, routes: Ints, cluster
     Its `children` at the next level are gathered in two. With only one, the documents are divided by how they differ
     within their languages, so that the halves are themes and not languages. The larger half keeps the number.
     """
-    pieces, means = np.unique(children, return_inverse=True)[1], np.zeros((len(routes), points.shape[1]), np.float32)
+    pieces: Ints = np.unique(children, return_inverse=True)[1]
+    means: Floats = np.zeros((len(routes), points.shape[1]), np.float32)
     if not pieces.any():
         means = group_means(points, languages, len(routes))
         pieces = _two_means(residuals := points - means[languages])
         if np.ptp(pieces) == 0 or np.abs(residuals).max() < 1e-3:
             return None
-    sums, sizes = group_matrix(pieces, pieces.max() + 1) @ points, np.bincount(pieces)
+    sums, sizes = group_matrix(pieces, int(pieces.max()) + 1) @ points, np.bincount(pieces)
     halves = [numbers for numbers, _ in merges(sums, np.zeros(len(sums), int), 0)][-2]
     ends = np.where(halves == np.bincount(halves, sizes).argmax(), cluster, routes.shape[1])
     poles = TUNING.kappa * unit(sums)

@@ -23,15 +23,13 @@ class Evidence(NamedTuple):
     support: Floats  # document of the sample: the share of votes for its match, if structure made it
     ties: Floats  # language: how strongly shared words tie it to another
     labels: Ints  # document: the user's label, or −1
-    chances: Floats  # level × document: of its cluster, given that of the level above
 
     @classmethod
     def of(cls, corpus: "Corpus", embedding: "Embedding | None") -> "Evidence":
-        """With no level yet."""
         n, sample = len(labels := corpus.collection.known.labels), corpus.sample
         nothing = np.zeros((n, 1), np.float32), np.zeros(len(sample)), np.zeros(corpus.collection.n_languages)
         space = (embedding.points, embedding.support, embedding.ties) if embedding else nothing
-        return cls._make([corpus.seen, sample, *space, labels, np.zeros((0, n))])
+        return cls._make([corpus.seen, sample, *space, labels])
 
     def kept(self) -> "Evidence":
         """Of a bounded size but for the points, which get the precision that they are saved with."""

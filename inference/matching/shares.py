@@ -3,11 +3,9 @@
 import numpy as np
 from scipy.special import betaincinv, ndtri, softmax
 
-from crosstopic.inference.linalg import directions, one_hot
-from crosstopic.inference.matching.evidence import Evidence
+from crosstopic.inference.linalg import directions, group_means, one_hot
 from crosstopic.inference.matching.prediction import BARRED, Level
 from crosstopic.inference.matching.tuning import TUNING
-from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Floats, Ints
 
 TAIL = 0.05  # on each side of an interval
@@ -26,19 +24,20 @@ def rivals(level: Level, points: Floats, clusters: Ints) -> Floats:
 
 
 def mixups(points: Floats, clusters: Ints, chances: Floats, n_clusters: int) -> Floats:
-    """Cluster × cluster: how many of the documents that are in the first are expected to belong in the second."""
+    """Cluster × cluster: how many of the documents that are in the first are expected to belong in the second.
+
+    The posterior's `chances` of their clusters are too high, since the space was learned from the same words. So a
+    document that has a point is no surer than that makes it, at a concentration that fits the rate of mistakes.
+    """
     level, placed = estimated_level(points, clusters, n_clusters), np.flatnonzero(clusters >= 0)
     some = np.union1d(placed[:: len(placed) // _MOST_RIVALS + 1], placed[np.unique(clusters[placed], True)[1]])
-    members = group_matrix(clusters[some], n_clusters, 1.001 - chances[some])
-    ways = members @ rivals(level, points[some], clusters[some]) / np.maximum(members.sum(1), 1e-9)[:, None]
-    staying = np.bincount(clusters[placed], chances[placed], n_clusters)
-    return np.asarray(np.diag(staying) + np.maximum(level.sizes - staying, 0)[:, None] * ways, np.float32)
-
-
-def level_mixups(evidence: Evidence, levels: list[tuple[Ints, int]]) -> list[Floats]:
-    """`mixups` of each level's clusters and their count. Doubt at one level is doubt at all those below."""
-    each = zip(levels, np.cumprod(evidence.chances, axis=0), strict=True)
-    return [mixups(evidence.points, clusters, chances, count) for (clusters, count), chances in each]
+    points, own = points[some] * (TUNING.mixup_kappa / TUNING.kappa), one_hot(clusters[some], n_clusters)
+    by_point = (softmax(level.scores(points), axis=1) * own).sum(1)
+    staying = np.minimum(chances[some], np.where(points.any(1), by_point, 1))[:, None]
+    places = group_means(
+        staying * own + (1 - staying) * rivals(level, points, clusters[some]), clusters[some], n_clusters
+    )
+    return np.asarray(level.sizes[:, None] * places, np.float32)
 
 
 def match_spread(sizes: Floats, confidence: Floats) -> Floats:

@@ -63,6 +63,8 @@ class MatcherTuning:
     unsupported: float = 0.45  # of its language's usual correlation. A part with less has no partner
     leading: int = 8  # dimensions that broad subjects take. A cluster of generic words lies outside them
 
+    # The intervals of shares.
+    mixup_kappa: float = 9.5  # the concentration at which points are as often in a wrong cluster as they seem to be
     # The doubt of a share between languages, as standard deviations of its root at a confidence of 0.
     border_spread: float = 0.08
     mismatch_spread: float = 0.3  # relative to that root

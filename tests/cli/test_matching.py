@@ -15,7 +15,6 @@ import xarray
 from crosstopic import ClusterMatcher, load
 from crosstopic.cli import compiled
 from crosstopic.io.writing import RESULT
-from crosstopic.matching.outputs import write_folder
 
 QUICK = ("--method", "variational")
 
@@ -28,7 +27,7 @@ def table(documents, tmp_path):
 
 @pytest.fixture(scope="module")
 def folder(matcher, tmp_path_factory):
-    write_folder(matcher, folder := tmp_path_factory.mktemp("result"))
+    matcher.write(folder := tmp_path_factory.mktemp("result"))
     return folder
 
 
@@ -125,7 +124,7 @@ def test_a_model_serves_the_other_commands(command, folder, table, matcher, tmp_
     assert matcher.topics_["word"].iloc[0] in command("topics", model)[1]
     assert len(command("nearest", model, table, "--limit", 2)[1].splitlines()) == 1 + 300 * 2 * 2
     assert command("translate", model, table)[1].startswith("word,language,rank,translation")
-    assert command("report", model, "-o", tmp_path / "page.html")[0] == 0
+    assert command("report", folder, "-o", tmp_path / "page.html")[0] == 0
     assert (tmp_path / "page.html").read_bytes() == (folder / "report.html").read_bytes()
 
 

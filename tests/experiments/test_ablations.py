@@ -10,8 +10,10 @@ from crosstopic.inference.keywords import tuning as keywords_tuning
 from crosstopic.inference.matching import tuning as matching_tuning
 from experiments.keywords import ablation as keywords
 from experiments.matching import ablation as matching
+from experiments.matching import intervals
 
 MATCHING = {name: value for suite in matching.CHANGES.values() for name, value in suite.items()}
+MATCHING |= intervals.VARIANTS["neither"] | intervals.SURER
 
 
 @pytest.mark.parametrize(

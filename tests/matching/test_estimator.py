@@ -125,6 +125,13 @@ def test_a_model_of_format_version_3_assigns_what_it_did_when_it_was_written():
     assert matcher.stop_words == ["book"]
 
 
+def test_an_edited_model_of_format_version_4_assigns_what_it_did_when_it_was_written():
+    (found,) = (matcher := load(FIXTURES / "version-4.safetensors")).assign(pd.read_csv(FIXTURES / "documents.csv"))
+    pd.testing.assert_frame_equal(found, pd.read_csv(FIXTURES / "version-4.csv"), check_dtype=False, atol=1e-4)
+    assert len(matcher.summary_["edits"]) == 4
+    assert "Renamed" in matcher.report()
+
+
 def test_a_file_that_is_not_a_whole_model_says_which(matcher, tmp_path, monkeypatch):
     matcher.save(tmp_path / "model")
     (tmp_path / "truncated").write_bytes((tmp_path / "model").read_bytes()[:-100])

@@ -8,7 +8,6 @@ import pytest
 
 from crosstopic import load
 from crosstopic.matching.evaluation import match_scores
-from crosstopic.matching.outputs import write_folder
 from tests.planted import corpus, quick
 
 
@@ -26,7 +25,7 @@ def table():
 
 @pytest.fixture(scope="module", params=["gibbs", "variational"])
 def folder(table, tmp_path_factory, request):
-    write_folder(quick(table, 3, method=request.param, n_sweeps=10), folder := tmp_path_factory.mktemp("levels"))
+    quick(table, 3, method=request.param, n_sweeps=10).write(folder := tmp_path_factory.mktemp("levels"))
     return folder
 
 
@@ -70,3 +69,18 @@ def test_documents_between_clusters_move_and_their_probabilities_are_shares_of_t
     assert shares.min() < 0.8
     assert matcher.summary_["diagnostics"]["moved_in_a_sweep"] > 0.02
     assert 0.3 < matcher.summary_["diagnostics"]["acceptance"]["documents"] < 1
+
+
+def test_edits_keep_the_levels_nested_and_a_split_follows_the_finer_clusters(table, folder):
+    matcher = load(folder)
+    edited = matcher.edit(move={(0, "aa"): 1}, split=[2])
+    found, before = edited.assignments_, matcher.assignments_
+    assert sorted(set(found["cluster_2"])) == list(range(12))  # the moved part's three themes are new
+    assert found["cluster_2"][before["cluster"] > 0].equals(before["cluster_2"][before["cluster"] > 0])
+    parts = found.groupby(["cluster_2", "language", "cluster"]).size().reset_index().to_numpy().tolist()
+    assert parts == edited.subclusters_[["cluster", "language", "parent", "documents"]].to_numpy().tolist()
+    (assigned,) = edited.assign(table)
+    assert (assigned["cluster"] == found["cluster"]).mean() > 0.97
+    parents = edited.subclusters_.groupby("cluster")["parent"].first()
+    assert list(assigned["cluster_2"].map(parents)) == list(assigned["cluster"])
+    assert edited.compare(level=2)["documents"].sum() == len(table)

@@ -146,7 +146,7 @@ class Columns:
     given: Mapping[str, str] = field(default_factory=dict)
     preferred: Mapping[str, str] = field(default_factory=dict)
     others: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    kept: bool = False
+    kept: bool = field(default=False, kw_only=True)
 
     @property
     def of_records(self) -> bool:

@@ -15,6 +15,7 @@ from crosstopic.text.languages import english_name
 
 MOST_CLUSTERS = 40  # in a chart of shares
 _MOST_COLOURS, _MOST_GROUPS, _MOST_PERIODS = 10, 30, 10_000
+_FEWEST = 10  # documents of a period that is drawn
 _MAP = (760, 520)  # pixels
 _MOST_SWEEPS = 200  # that are drawn of a chain
 _TRACED = {
@@ -33,7 +34,7 @@ def _labels(names: dict[int, str]) -> dict[int, str]:
 
 def _ranges(place: Spec, marks: tuple[Spec, Spec], along: str, **more: Any) -> Spec:
     """Intervals along x or y, and the shares on them."""
-    axis = {"title": "Share of documents", "axis": {"format": "%", "tickCount": 5}}
+    axis: Spec = {"title": "Share of documents", "axis": {"format": "%", "tickCount": 5}}
     interval = {"mark": marks[0], "encoding": {along: field("low", **axis), f"{along}2": {"field": "high"}}}
     return {
         "encoding": place,
@@ -49,6 +50,10 @@ def comparison_chart(model: MatcherModel, table: pd.DataFrame, most: int = MOST_
     )
     names, notes = cluster_names(model.at_level(level)[1]), ["With 90% intervals."]
     shown, n_groups = table, table["group"].nunique()
+    thin = table.groupby("group")["documents"].transform("sum") < _FEWEST
+    if every and thin.any() and table["group"][~thin].nunique() > 1:
+        shown = table[~thin]
+        notes.append(f"Without the {every}s that have under {_FEWEST} documents.")
     limits = {"cluster": min(most, max(_MOST_PERIODS // max(n_groups, 1), 1)) if every else most}
     for column, limit in (limits | ({} if every else {"group": _MOST_GROUPS})).items():
         if len(sizes := table.groupby(column)["documents"].sum()) > limit:
@@ -81,6 +86,7 @@ def comparison_chart(model: MatcherModel, table: pd.DataFrame, most: int = MOST_
             panel = _ranges(place, dots, "x", height={"step": 15})
         facet = field("name", "nominal", sort={"field": "cluster", "op": "min"}, header={"labelLimit": 240})
         spec = {"facet": facet, "columns": 3, "spec": panel | {"width": 240}}
+        spec["resolve"] = {"axis": {"x": "independent"}}
     title = f"Each cluster's share, by {every or by}" + f", at level {level}" * (level > 1)
     data = table.assign(name=table["cluster"].map(names))
     return Chart(title, data, spec | {"data": shown}, " ".join(notes))

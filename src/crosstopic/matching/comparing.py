@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
-from crosstopic.inference.matching.confidence.calibration import MATCHED
 from crosstopic.inference.matching.shares import intervals, match_spread
 from crosstopic.io.dates import periods
 from crosstopic.limits import MOST_GROUPS
@@ -15,15 +14,6 @@ from crosstopic.progress import counted, log
 
 def _crossed(rows: Ints, columns: Ints, shape: tuple[int, int]) -> Floats:
     return np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
-
-
-def _confidence(parts: pd.DataFrame, languages: list[str], n_clusters: int) -> Floats:
-    """Language × cluster. That other languages lack a group is taken to be as likely as the least sure match."""
-    alone = (parts["status"] == "alone").groupby(parts["cluster"]).all()
-    confidence = np.tile(alone.reindex(range(n_clusters), fill_value=False).to_numpy() * MATCHED, (len(languages), 1))
-    at = parts["language"].map(languages.index), parts["cluster"]
-    confidence[at] = np.maximum(confidence[at], parts["confidence"])
-    return confidence
 
 
 def _in_order(groups: pd.Series) -> tuple[Ints, pd.Index]:
@@ -42,7 +32,9 @@ def compare(model: MatcherModel, groups: pd.Series, level: int = 1, every: str |
         raise InputError(f"`{groups.name}` is empty for every document that has a cluster. Choose another column.")
     if empty := int((clusters >= 0).sum() - used.sum()):
         log.warning("Left out %s with nothing in `%s`.", counted(empty, "document"), groups.name)
-    codes, names = _in_order(periods(groups[used], every, groups.name) if every else groups[used])
+    named = periods(groups[used], every, groups.name) if every else groups[used]
+    used[used] = (named != "").to_numpy(bool)
+    codes, names = _in_order(named[named != ""])
     if len(names) > MOST_GROUPS:
         raise InputError(
             f"`{groups.name}` makes {len(names):,} groups, and the limit is {MOST_GROUPS:,}. "
@@ -50,7 +42,9 @@ def compare(model: MatcherModel, groups: pd.Series, level: int = 1, every: str |
         )
     counts = _crossed(codes, clusters[used], (len(names), len(mixed)))
     sizes = _crossed(model.languages[clusters >= 0], clusters[clusters >= 0], (len(languages), len(mixed)))
-    spread = match_spread(sizes, _confidence(parts, languages, len(mixed)))
+    confidence = np.zeros(sizes.shape)  # also where a language lacks a cluster, since its theme may be in another
+    confidence[parts["language"].map(languages.index), parts["cluster"]] = parts["confidence"]
+    spread = match_spread(sizes, confidence)
     low, high = intervals(counts, mixed, _crossed(codes, model.languages[used], (len(names), len(languages))), spread)
     numbers = np.unique(parts["cluster"])
     values = {"documents": counts.astype(int), "share": counts / counts.sum(1, keepdims=True), "low": low, "high": high}

@@ -13,7 +13,7 @@ from crosstopic.inference.matching.confidence.calibration import judge
 from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.layout import lay_out
 from crosstopic.inference.matching.levels import Clustering
-from crosstopic.inference.matching.shares import level_mixups
+from crosstopic.inference.matching.shares import mixups
 from crosstopic.matching import tables
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.examples import choose_examples
@@ -72,9 +72,13 @@ def _tell(summary: dict[str, Any]) -> None:
 def describe(
     documents: Documents, vectoriser: Vectoriser, corpus: Corpus, fit: Clustering, settings: MatcherSettings
 ) -> MatcherModel:
-    seen, found, rng = corpus.seen, fit.levels[0].posterior, np.random.default_rng(settings.seed)
+    seen, evidence, found, rng = (
+        corpus.seen,
+        fit.evidence,
+        fit.levels[0].posterior,
+        np.random.default_rng(settings.seed),
+    )
     clusters, n_clusters = found.clusters, len(fit.topics.theta)
-    evidence = fit.evidence._replace(chances=np.nan_to_num([level.posterior.probabilities for level in fit.levels]))
     finer = level_columns([level.clusters for level in fit.levels[1:]])
     table = documents.table.assign(cluster=clusters, probability=found.probabilities.astype(float).round(6), **finer)
     each = [
@@ -96,7 +100,7 @@ def describe(
         examples=choose_examples(rng, table, evidence.points),
         confusion=tables.confusion_table(table),
         tree=tables.cluster_tree(evidence, clusters),
-        mixups=level_mixups(evidence, [(level.clusters, len(level.parents)) for level in fit.levels]),
+        mixups=[mixups(evidence.points, one.clusters, found.probabilities, len(one.parents)) for one in fit.levels],
         views=corpus.modelled,
         trace=dict(found.trace) | ({} if found.draws is None else {"cluster": found.draws}),
         summary=_summary(table, corpus, vectoriser, fit, settings),

@@ -15,7 +15,7 @@ from crosstopic.inference.matching.confidence.features import measure
 from crosstopic.inference.matching.edits import Step
 from crosstopic.inference.matching.evidence import Evidence
 from crosstopic.inference.matching.prediction import Level
-from crosstopic.inference.matching.shares import estimated_level, level_mixups, rivals
+from crosstopic.inference.matching.shares import estimated_level, mixups, rivals
 from crosstopic.inference.parallel import in_chunks
 from crosstopic.matching import tables
 from crosstopic.matching.model import MatcherModel, level_columns
@@ -43,7 +43,8 @@ class _Draft:
         self.model, self.evidence, self.steps = model, model.evidence, list(model.steps)
         self.clusters, self.said = model.at_level(1)[0], list(model.summary["edits"])
         self.names = {int(cluster): name for cluster, name in model.summary["names"].items()}
-        self._now = {cluster: cluster for cluster in model.numbers.tolist()}
+        self.chances = model.assignments["probability"].to_numpy(float, copy=True)
+        self._now: dict[int, int] = {cluster: cluster for cluster in model.numbers.tolist()}
 
     def _cluster(self, number: int) -> int:
         if number not in self._now:
@@ -55,7 +56,7 @@ class _Draft:
         count = self.steps[-1].n_clusters if self.steps else self.model.n_clusters
         return np.tile(np.arange(count), (len(self.model.vectoriser.languages) + 1, 1))
 
-    def _known(self) -> Evidence:
+    def known(self) -> Evidence:
         if not self.evidence:
             raise InputError(
                 "A model alone can only have its clusters renamed. For other edits, give the folder that `match` "
@@ -65,23 +66,23 @@ class _Draft:
 
     def _take(self, step: Step, after: Ints | None = None) -> None:
         """Each document's doubt goes through the step too. A part that gets new partners loses its votes."""
-        evidence, before, languages = self._known(), self.clusters, self.model.languages
+        evidence, before, languages = self.known(), self.clusters, self.model.languages
         after = np.where(before < 0, -1, step.routes[languages, before]) if after is None else after
         changed, level = before != after, estimated_level(evidence.points, before, step.routes.shape[1])
-        touched, chances = np.flatnonzero(np.isin(after, [before[changed], after[changed]])), evidence.chances.copy()
+        touched = np.flatnonzero(np.isin(after, [before[changed], after[changed]]))
 
         def carry(some: Ints) -> None:
             rows = touched[some]
-            points, own, chance = evidence.points[rows], before[rows], evidence.chances[0, rows, None]
+            points, own, chance = evidence.points[rows], before[rows], self.chances[rows, None]
             doubts = chance * one_hot(own, len(level.sizes)) + (1 - chance) * rivals(level, points, own)
-            chances[0, rows] = step(doubts, points, languages[rows])[np.arange(len(rows)), after[rows]].clip(0, 1)
+            self.chances[rows] = step(doubts, points, languages[rows])[np.arange(len(rows)), after[rows]].clip(0, 1)
 
         in_chunks(carry, len(touched))
         present = np.zeros(step.routes.shape, bool)
         present[languages[before >= 0], before[before >= 0]] = True
         partnered = ((step.routes[:, None] == step.routes) & present).sum(1) > 1
         support = evidence.support * partnered[languages, before][evidence.sample]
-        self.evidence, self.clusters = evidence._replace(chances=chances, support=support), after
+        self.evidence, self.clusters = evidence._replace(support=support), after
         self.steps.append(step)
         self._now = {number: int(step.routes[-1, cluster]) for number, cluster in self._now.items()}
         self._now |= {cluster: cluster for cluster in range(step.routes.shape[1], step.n_clusters)}
@@ -119,7 +120,7 @@ class _Draft:
             self.said.append(f"Merged {listed(clusters[1:], len(clusters))} into cluster {clusters[0]}.")
 
     def split(self, number: int) -> None:
-        points, rows = self._known().points, np.flatnonzero(self.clusters == (cluster := self._cluster(number)))
+        points, rows = self.known().points, np.flatnonzero(self.clusters == (cluster := self._cluster(number)))
         if not self.model.mixture:
             raise InputError("A result of --method paper has no space in which to split. Ask for more --clusters.")
         children = self.model.at_level(min(2, len(self.model.mixups)))[0][rows]
@@ -137,8 +138,9 @@ class _Draft:
         self.said.append(f"Named cluster {cluster} “{name}”.")
 
 
-def _regrouped(model: MatcherModel, evidence: Evidence, first: Ints, steps: Sequence[Step]) -> MatcherModel:
-    """The model whose level 1 is `first`. Clusters whose documents have changed are described and judged afresh."""
+def _regrouped(draft: _Draft) -> MatcherModel:
+    """The draft's model. Clusters whose documents have changed are described and judged afresh."""
+    model, evidence, first, steps = draft.model, draft.known(), draft.clusters, draft.steps
     levels, mixture = [(first, np.zeros(steps[-1].n_clusters, int))], model.mixture
     if mixture:
         placing = mixture.levels[:1]
@@ -150,8 +152,7 @@ def _regrouped(model: MatcherModel, evidence: Evidence, first: Ints, steps: Sequ
         mixture = mixture._replace(levels=placing)
 
     vectoriser, finer = model.vectoriser, level_columns([clusters for clusters, _ in levels[1:]])
-    probabilities = np.where(first < 0, np.nan, evidence.chances[0].astype(float).round(6))
-    assignments = model.assignments.assign(cluster=first, probability=probabilities, **finer)
+    assignments = model.assignments.assign(cluster=first, probability=draft.chances.round(6), **finer)
     documents = assignments.assign(label=np.array([*vectoriser.labels, ""], object)[evidence.labels])
     tied, each = np.isin(vectoriser.languages, model.summary["tied_by_shared_words"]), []
     for number, (clusters, parents) in enumerate(levels, 1):
@@ -171,7 +172,7 @@ def _regrouped(model: MatcherModel, evidence: Evidence, first: Ints, steps: Sequ
         subclusters=finer_parts,
         confusion=tables.confusion_table(documents),
         tree=tables.cluster_tree(evidence, first),
-        mixups=level_mixups(evidence, [(clusters, len(parents)) for clusters, parents in levels]),
+        mixups=[mixups(evidence.points, clusters, draft.chances, len(parents)) for clusters, parents in levels],
         summary=model.summary | {"counts": model.summary["counts"] | counts},
         steps=tuple(steps),
         evidence=evidence,
@@ -188,8 +189,8 @@ def edited(model: MatcherModel, wanted: Edits) -> MatcherModel:
         draft.split(number)
     for number, name in wanted.rename.items():
         draft.rename(number, name)
-    if draft.evidence and len(draft.steps) > len(model.steps):
-        model = _regrouped(model, draft.evidence, draft.clusters, draft.steps)
+    if len(draft.steps) > len(model.steps):
+        model = _regrouped(draft)
     parts, names = model.clusters, {str(cluster): name for cluster, name in sorted(draft.names.items())}
     labels = [draft.names.get(part.cluster, part.label) for part in parts.itertuples()]
     summary = model.summary | {"edits": draft.said, "names": names}

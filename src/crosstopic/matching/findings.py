@@ -64,7 +64,9 @@ def _of_cluster(parts: pd.DataFrame, languages: list[str], tied: list[str]) -> I
     doubtful = parts[(parts["status"] == "doubtful") & parts["matched"]]
     reasons = dict[str, list[str]]()
     for _, part in doubtful.iterrows():
-        reasons.setdefault(why(part), []).append(f"{english_name(part['language'])} ({part['confidence'] * 100 // 1 / 100:.2f})")
+        reasons.setdefault(why(part), []).append(
+            f"{english_name(part['language'])} ({part['confidence'] * 100 // 1 / 100:.2f})"
+        )
     yield from (f"The match is doubtful in {_joined(some)}: {reason}." for reason, some in reasons.items())
     alone = parts["language"][parts["status"] == "alone"]
     if lacking := [english_name(name) for name in languages if name not in set(parts["language"])]:

@@ -20,7 +20,7 @@ Side = tuple[NDArray[Any], Sparse]  # a language's documents or words, and their
 
 LEAST_DOCUMENTS = 3  # a word in fewer has too little context to translate by
 MOST_WORDS = 5000
-CANDIDATES = 100  # in each language, for one document's nearest
+CANDIDATES = 100  # in each language, for one document's nearest. They are also within its nearest twentieth
 
 
 def _placed(model: MatcherModel, documents: Documents) -> tuple[Collection, SearchSpace, dict[str, Ints]]:
@@ -80,7 +80,8 @@ def likeliest_neighbours(model: MatcherModel, points: Floats, row: int) -> Ints:
     cosines, placed = points @ points[row], model.at_level(1)[0] >= 0
     others = (np.flatnonzero(placed & (model.languages == one)) for one in range(len(model.vectoriser.languages)))
     pools = [rows for rows in others if len(rows) and model.languages[rows[0]] != model.languages[row]]
-    best = (rows[np.argpartition(-cosines[rows], min(CANDIDATES, len(rows) - 1))[:CANDIDATES]] for rows in pools)
+    counts = (min(CANDIDATES, len(rows) // 20 + 3, len(rows)) for rows in pools)
+    best = (rows[np.argpartition(-cosines[rows], n - 1)[:n]] for rows, n in zip(pools, counts, strict=True))
     return np.concatenate([[row], *best])
 
 

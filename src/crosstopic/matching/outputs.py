@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -51,7 +51,7 @@ def _saved_evidence(model: MatcherModel) -> Saved:
     if not (evidence := model.evidence):
         return Saved("evidence", {"model": None}, {})
     seen = evidence.seen
-    arrays = {name: getattr(evidence, name) for name in ("sample", "support", "ties", "chances")}
+    arrays = {name: getattr(evidence, name) for name in ("sample", "support", "ties")}
     arrays |= {"points": evidence.points.astype(np.float16), "labels": evidence.labels.astype(np.int16)}
     arrays |= {"languages": seen.languages} | sparse_arrays("counts", seen.views.counts, np.float32)
     return Saved("evidence", {"model": _digest(model)}, arrays)
@@ -71,12 +71,11 @@ def _evidence(model: MatcherModel, path: Path) -> Evidence | None:
         np.zeros((len(sample), 0), np.float32),
     )
     points, ties = read("points", n, None, dtype=np.float32), read("ties", seen.n_languages)
-    support, chances = read("support", len(sample)), read("chances", len(model.mixups), n)
-    return Evidence(seen, sample, points, support, ties, labels, chances)
+    return Evidence(seen, sample, points, read("support", len(sample)), ties, labels)
 
 
 def _excerpts(model: MatcherModel, path: Path) -> list[str] | None:
-    saved = json.loads(path.read_bytes()) if path.exists() else {"model": None}
+    saved: dict[str, Any] = json.loads(path.read_bytes()) if path.exists() else {"model": None}
     if saved["model"] != _digest(model):
         return None
     return [saved["excerpts"].get(str(row + 1), "") for row in model.examples["document"]]

@@ -21,7 +21,8 @@ MEDIA = {"svg": "image/svg+xml", "pdf": "application/pdf", "png": "image/png"}
 _NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")  # any of these would abort the renderer's process
 _STYLE = {
     "font": "Liberation Sans, Arial, Helvetica, sans-serif",  # which have the widths that the layout is made for
-    "padding": 12,
+    "padding": {"left": 24, "right": 12, "top": 8, "bottom": 8},
+    "line": {"strokeJoin": "round"},
     "view": {"stroke": None},
     "axis": {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal", "gridColor": "#eee"},
     "legend": {"labelFontSize": 12, "orient": "top", "title": None, "columns": 5},

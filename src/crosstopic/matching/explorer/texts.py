@@ -59,5 +59,5 @@ class Texts:
             step = EXCERPT_LENGTH // 3
             windows = [text[at : at + 2 * step] for at in range(0, min(len(text), _SCANNED), step)]
             if (hits := np.flatnonzero(pc.match_substring(fold(windows), words[0]))).size:
-                return "…" + excerpt(text[max(hits[0] - 1, 0) * step + step // 2 :])
+                return "…" + excerpt(text[max(int(hits[0]) * step - step // 2, 0) :])
         return excerpt(text)
