@@ -11,12 +11,12 @@ import pandas as pd
 from crosstopic.inference.linalg import one_hot
 from crosstopic.inference.matching.confidence.calibration import judge
 from crosstopic.inference.matching.corpus import Corpus
-from crosstopic.inference.matching.layout import lay_out
 from crosstopic.inference.matching.levels import Clustering
 from crosstopic.inference.matching.shares import mixups
 from crosstopic.matching import tables
 from crosstopic.matching.documents import Documents
 from crosstopic.matching.examples import choose_examples
+from crosstopic.matching.layout import lay_out
 from crosstopic.matching.model import MatcherModel, level_columns
 from crosstopic.matching.settings import MatcherSettings
 from crosstopic.matching.vectoriser import Vectoriser
