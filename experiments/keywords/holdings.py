@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 from crosstopic import KeywordRecommender
-from crosstopic.inference.keywords.reranking.features import GROUPS as EVIDENCE
 from experiments.keywords.annif import Annif, uri
 from experiments.keywords.methods import keyword_lists
 from experiments.keywords.stages import kept_model
@@ -157,19 +156,6 @@ class Benchmark:
     def classes(self) -> Iterator[Row]:
         yield self._plain("classes-train", self.files / "ykl-classes.ttl", "classes-dev", "bonsai")
 
-    def hierarchy(self) -> Iterator[Row]:
-        """With and without the relatives' scores, on a fifth of classes-train."""
-        records, without = self.read("classes-train"), [group for group in EVIDENCE if group != "hierarchy"]
-
-        def run(seed: int, **parameters: Any) -> Row:
-            test = records.sample(frac=0.2, random_state=seed)
-            model = KeywordRecommender(vocabulary=self.files / "ykl-classes.ttl", random_state=seed, **parameters)
-            return scores(model.fit(records.drop(test.index)), test)
-
-        for seed in range(3):
-            yield self._row("classes-train", f"fifth {seed}", partial(run, seed))
-            yield self._row("classes-train, no hierarchy", f"fifth {seed}", partial(run, seed, evidence=without))
-
     def computing(self) -> Iterator[Row]:
         """The packaged weights for long texts have seen Nguyen's papers, and not SemEval's."""
         abstracts, papers = self.read("computing-abstracts"), self.read("computing-papers")
@@ -235,7 +221,7 @@ class Benchmark:
 
 
 GROUPS = ["tib", "finna", "asklib", "both", "vocabulary", "classes", "computing"]
-GROUPS += ["hierarchy", "lengths", "unindexed", "encoder"]
+GROUPS += ["lengths", "unindexed", "encoder"]
 
 
 def main() -> None:

@@ -21,12 +21,7 @@ from experiments.stages import parse, tuned, write_table
 THEMES, GROUPS = 5, 20
 LENGTHS = (40, 12, 7)  # words of a simulated document. The shorter, the more are in a wrong cluster
 SURER = {"mixup_kappa": 1000}  # so that only the posterior's own doubt is left
-VARIANTS = {
-    "default": {},
-    "no_border": {"border_spread": 0},
-    "no_mismatch": {"mismatch_spread": 0},
-    "neither": {"border_spread": 0, "mismatch_spread": 0},
-}
+VARIANTS: dict[str, dict[str, float]] = {"default": {}, "no_border": {"border_spread": 0}}
 
 
 def simulated(rng: np.random.Generator, length: int, size: int) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -40,25 +40,14 @@ def mixups(points: Floats, clusters: Ints, chances: Floats, n_clusters: int) -> 
     return np.asarray(level.sizes[:, None] * places, np.float32)
 
 
-def match_spread(sizes: Floats, confidence: Floats) -> Floats:
-    """Language × cluster: the standard deviation that doubt about its match gives to the root of a part's share.
-
-    Each language draws a cluster's border a little differently, the more so the less sure the match. That acts as a
-    limit on the sample's size, which is the same for the root of any share. Where a match is wrong, the language's
-    documents on that theme are in other clusters, so that doubt goes by the cluster's mean share.
-    """
-    doubt, shares = 1 - confidence, (sizes / np.maximum(sizes.sum(1, keepdims=True), 1)).mean(0)
-    return np.asarray(np.sqrt(TUNING.border_spread**2 * doubt + TUNING.mismatch_spread**2 * doubt**2 * shares))
-
-
-def intervals(counts: Floats, mixed: Floats, languages: Floats, spread: Floats) -> tuple[Floats, Floats]:
+def intervals(counts: Floats, mixed: Floats, languages: Floats, confidence: Floats) -> tuple[Floats, Floats]:
     """Group × cluster: the lowest and highest share. The three doubts' distances add up as their squares.
 
     Args:
         counts: group × cluster, the documents.
         mixed: from `mixups`.
         languages: group × language, the documents.
-        spread: from `match_spread`.
+        confidence: language × cluster, of each part's match.
     """
     totals, z = counts.sum(1, keepdims=True), ndtri(1 - TAIL)
     shares = counts / totals
@@ -72,9 +61,11 @@ def intervals(counts: Floats, mixed: Floats, languages: Floats, spread: Floats) 
     undone = shares @ undoing
     misplacing = z**2 * np.maximum(shares @ undoing**2 - undone**2 - shares * (1 - shares), 0) / totals
 
-    # The match matters as far as a group's mix of languages is unlike that of all groups.
+    # Each language draws a cluster's border a little differently, the more so the less sure the match. That acts as a
+    # limit on the sample's size, which is the same for the root of any share. It matters as far as a group's mix of
+    # languages is unlike that of all groups.
     unlike = languages / totals - languages.sum(0) / totals.sum()
-    reach, roots = z * np.sqrt(unlike**2 @ spread**2), np.sqrt(shares)
+    reach, roots = z * TUNING.border_spread * np.sqrt(unlike**2 @ (1 - confidence)), np.sqrt(shares)
     down, up = shares - np.maximum(roots - reach, 0) ** 2, (roots + reach) ** 2 - shares
 
     below = np.sqrt(np.maximum(shares - low, 0) ** 2 + misplacing + down**2)

@@ -65,9 +65,7 @@ class MatcherTuning:
 
     # The intervals of shares.
     mixup_kappa: float = 9.5  # the concentration at which points are as often in a wrong cluster as they seem to be
-    # The doubt of a share between languages, as standard deviations of its root at a confidence of 0.
-    border_spread: float = 0.08
-    mismatch_spread: float = 0.3  # relative to that root
+    border_spread: float = 0.08  # the standard deviation of the root of a part's share, at a confidence of 0
 
     # Nearest documents and translations.
     subject_weight: float = 0.4  # beside 1 for the shared words

@@ -13,7 +13,7 @@ from experiments.matching import ablation as matching
 from experiments.matching import intervals
 
 MATCHING = {name: value for suite in matching.CHANGES.values() for name, value in suite.items()}
-MATCHING |= intervals.VARIANTS["neither"] | intervals.SURER
+MATCHING |= intervals.VARIANTS["no_border"] | intervals.SURER
 
 
 @pytest.mark.parametrize(

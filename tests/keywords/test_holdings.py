@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 from crosstopic import InputError, KeywordRecommender, load
-from crosstopic.io.vocabulary_files import read_vocabulary
 from crosstopic.keywords.passages import passages
 from crosstopic.text import encoders
 
@@ -116,19 +115,9 @@ def test_a_classification_has_its_notations_and_relations(command, tmp_path):
     command("train", "--vocabulary", tmp_path / "classes.ttl", "-o", tmp_path / "model")
     printed = command("suggest", tmp_path / "model", "--text", "Music", "--limit", 1, "--reasons")[1]
     assert pd.read_csv(io.StringIO(printed), dtype=str).iloc[0, -1:].to_dict() == {"notation": "78.00"}
-    model = load(tmp_path / "model").model_
-    assert model.vocabulary.broader == read_vocabulary(tmp_path / "classes.ttl").broader
-    relatives = model.analyser.concepts.relatives(model.vocabulary.matrix([["urn:music"], ["urn:arts"]]))
-    names = {
-        kind: [[model.vocabulary.keywords[at] for at in np.flatnonzero(row)] for row in matrix.toarray()]
-        for kind, matrix in relatives.items()
-    }
-    assert names == {
-        "broader": [[], ["urn:dance", "urn:music"]],
-        "narrower": [["urn:arts"], []],
-        "siblings": [["urn:dance"], []],
-        "related": [["urn:dance"], []],
-    }
+    vocabulary = load(tmp_path / "model").model_.vocabulary
+    assert vocabulary.broader == {"urn:dance": ["urn:arts"], "urn:music": ["urn:arts"]}
+    assert vocabulary.related == {"urn:dance": ["urn:music"], "urn:music": ["urn:dance"]}
 
 
 @pytest.mark.parametrize(("method", "gain"), [("recommender", 1.5), ("paper", 1)])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crosstopic import InputError
-from crosstopic.inference.matching.shares import intervals, match_spread
+from crosstopic.inference.matching.shares import intervals
 from crosstopic.io.dates import periods
 from crosstopic.matching.comparing import differing
 from experiments.matching.intervals import coverage
@@ -117,7 +117,7 @@ def test_doubt_about_a_match_widens_intervals_only_between_languages():
     counts, exact = np.array([[3000.0, 7000], [2500, 7500]]), np.diag([5500.0, 14500])
 
     def apart(languages, confidence):
-        low, high = intervals(counts, exact, languages, match_spread(counts, np.full((2, 2), confidence)))
+        low, high = intervals(counts, exact, languages, np.full((2, 2), confidence))
         return low[0, 0] > high[1, 0]
 
     assert apart(10_000 * np.eye(2), 0.99)

@@ -13,7 +13,6 @@ from crosstopic.inference.keywords.reranking import features
 from crosstopic.inference.keywords.reranking.features import as_array, by_name, in_groups
 from crosstopic.inference.keywords.reranking.index import Index, Tallies
 from crosstopic.inference.keywords.shortlists import Scores, Shortlist, fuse
-from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, entry_rows, indicator, lookup, with_values
 from crosstopic.inference.xla import pad, round_up
@@ -152,9 +151,6 @@ class CandidateGenerator:
         fused, ranks = fuse(lists, weights, TUNING.list_length, self.allowed, given)
         keywords, valid = shortlist = Shortlist.best(fused, self.width)
         scores |= {f"{name}_rank": matrix for name, matrix in ranks.items()} | {"always.fused": fused}
-        if self.concepts.broader.nnz or self.concepts.related.nnz:
-            relatives = self.concepts.relatives(top(fused, 16))
-            scores |= {f"hierarchy.{name}": matrix for name, matrix in relatives.items()}
 
         found: dict[str, Any] = dict.fromkeys(features.CANDIDATE, np.zeros(keywords.shape, np.float32))
         found |= {name: values[keywords] for name, values in self.histories.items()}

@@ -11,7 +11,7 @@ import numpy as np
 
 from crosstopic.models.views import Floats
 
-GROUPS = ("network", "rnn", "neighbours", "profiles", "labels", "hierarchy", "encoder")
+GROUPS = ("network", "rnn", "neighbours", "profiles", "labels", "encoder")
 
 
 def _named(group: str, names: str) -> list[str]:
@@ -49,8 +49,6 @@ CANDIDATE = [
     *GIVEN,
     *_named("profiles", "given given_most given_back given_rank"),
     "neighbours.given",
-    # The fused scores of its relatives.
-    *_named("hierarchy", "broader narrower siblings related"),
     *_named("encoder", "similarity nearest_rank"),
 ]
 PAIR = [*NETWORK_PAIR, *_named("profiles", "given_anchor given_candidate"), *_named("labels", "shared anchor_shared")]

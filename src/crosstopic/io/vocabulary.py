@@ -88,10 +88,6 @@ class Vocabulary:
         """Records × keywords, from each record's different keywords. Those that the vocabulary lacks are left out."""
         return compact(column_matrix(keywords, self.numbers).sorted_indices())
 
-    def relation(self, relatives: dict[str, list[str]]) -> Sparse:
-        """Keywords × keywords, from `broader` or `related`."""
-        return self.matrix([relatives.get(keyword, ()) for keyword in self.keywords])
-
     def with_keywords(self, keywords: Iterable[str]) -> Vocabulary:
         """These keywords in this order, with what is known of each, and then the vocabulary's others."""
         ordered = list(dict.fromkeys([*keywords, *self.keywords]))

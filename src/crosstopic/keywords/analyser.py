@@ -177,10 +177,9 @@ class Analyser:
 
     @cached_property
     def concepts(self) -> Concepts:
-        labels, vocabulary = self._label_bags(), self.vocabulary
+        labels = self._label_bags()
         rarity = labels.stems @ self.weights / np.maximum(np.diff(labels.stems.indptr), 1) / self.weights.max(initial=1)
-        relations = vocabulary.relation(vocabulary.broader), vocabulary.relation(vocabulary.related)
-        return Concepts(labels, rarity.astype(np.float32), *relations, self.pretrained and self.pretrained.keywords)
+        return Concepts(labels, rarity.astype(np.float32), self.pretrained and self.pretrained.keywords)
 
     def _label_bags(self) -> LabelBags:
         labels, lexicon = self.labels, self.lexicon

@@ -65,8 +65,8 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         method: "auto", or "paper" for the published network, whose RNN sees θ alone and has no evidence.
         learning_rate: a factor on the network's step sizes.
         topic_weight: the weight of −ELBO beside the keywords' loss. By default 0.02, and 1 for the paper.
-        evidence: the kinds that the reranker uses, out of "network", "rnn", "neighbours", "profiles", "labels",
-            "hierarchy" and "encoder".
+        evidence: the kinds that the reranker uses, out of "network", "rnn", "neighbours", "profiles", "labels" and
+            "encoder".
         language: of the training records and the labels that name none. By default it is identified.
         encoder: the name or folder of a sentence-transformers model, which compares texts with the labels.
         tokeniser: a function from a text or label to its words, in place of the built-in splitting.

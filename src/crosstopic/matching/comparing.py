@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
-from crosstopic.inference.matching.shares import intervals, match_spread
+from crosstopic.inference.matching.shares import intervals
 from crosstopic.io.dates import periods
 from crosstopic.limits import MOST_GROUPS
 from crosstopic.matching.model import MatcherModel
@@ -41,11 +41,10 @@ def compare(model: MatcherModel, groups: pd.Series, level: int = 1, every: str |
             "Choose another column, or gather dates with --every."
         )
     counts = _crossed(codes, clusters[used], (len(names), len(mixed)))
-    sizes = _crossed(model.languages[clusters >= 0], clusters[clusters >= 0], (len(languages), len(mixed)))
-    confidence = np.zeros(sizes.shape)  # also where a language lacks a cluster, since its theme may be in another
+    confidence = np.zeros((len(languages), len(mixed)))  # also where a part is missing: it may be in another cluster
     confidence[parts["language"].map(languages.index), parts["cluster"]] = parts["confidence"]
-    spread = match_spread(sizes, confidence)
-    low, high = intervals(counts, mixed, _crossed(codes, model.languages[used], (len(names), len(languages))), spread)
+    by_language = _crossed(codes, model.languages[used], (len(names), len(languages)))
+    low, high = intervals(counts, mixed, by_language, confidence)
     numbers = np.unique(parts["cluster"])
     values = {"documents": counts.astype(int), "share": counts / counts.sum(1, keepdims=True), "low": low, "high": high}
     keys = {"cluster": np.repeat(numbers, len(names)), "group": np.tile(names.to_numpy(object), len(numbers))}
