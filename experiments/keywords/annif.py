@@ -1,12 +1,16 @@
 """Annif as a peer, through its own command line. It is installed apart, since it pins libraries of its own."""
 
 import json
+import socket
 import subprocess
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+import psutil
 
 BACKENDS: dict[str, dict[str, object]] = {
     "parabel": {"backend": "omikuji"},
@@ -56,6 +60,30 @@ class Annif:
     def ensemble(self, vocabulary: Path, *sources: str) -> str:
         self._define(name := "-".join(sources), vocabulary.stem, {"backend": "ensemble", "sources": ",".join(sources)})
         return name
+
+    @contextmanager
+    def serving(self, workers: int) -> Iterator[tuple[psutil.Popen, str]]:
+        """Annif's own server, or with `workers` gunicorn as Annif's manual has it. Also gives its host and port."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            host = f"127.0.0.1:{(port := probe.getsockname()[1])}"
+        gunicorn = [
+            "gunicorn",
+            "annif:create_app()",
+            "-b",
+            host,
+            "-w",
+            str(workers),
+            "-k",
+            "uvicorn.workers.UvicornWorker",
+        ]
+        command = [*gunicorn, "-t", "600"] if workers else ["annif", "run", "--port", str(port)]
+        with psutil.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+            try:
+                while server.poll() is None and not any(one.status == "LISTEN" for one in server.net_connections()):
+                    time.sleep(0.2)
+                yield server, host
+            finally:
+                server.terminate()
 
     def rank(self, name: str, records: pd.DataFrame) -> list[list[str]]:
         """The URIs of each record's ten best."""

@@ -6,7 +6,7 @@ from scipy.special import betaincinv, ndtri, softmax
 from crosstopic.inference.linalg import directions, group_means, one_hot
 from crosstopic.inference.matching.prediction import BARRED, Level
 from crosstopic.inference.matching.tuning import TUNING
-from crosstopic.models.views import Floats, Ints
+from crosstopic.models.views import Bools, Floats, Ints
 
 TAIL = 0.05  # on each side of an interval
 _MOST_RIVALS = 30_000  # documents by which it is judged where the doubtful ones may belong
@@ -40,14 +40,27 @@ def mixups(points: Floats, clusters: Ints, chances: Floats, n_clusters: int) -> 
     return np.asarray(level.sizes[:, None] * places, np.float32)
 
 
-def intervals(counts: Floats, mixed: Floats, languages: Floats, confidence: Floats) -> tuple[Floats, Floats]:
+def match_spread(sizes: Floats, confidence: Floats, doubtful: Bools) -> Floats:
+    """Language × cluster: the standard deviation that doubt about its match gives to the root of a part's share.
+
+    Each language draws a cluster's border a little differently, the more so the less sure the match. That acts as a
+    limit on the sample's size, which is the same for the root of any share. A part that is missing may be as large as
+    the cluster's others, if those are all `doubtful` or its language has a doubtful part that has no partner.
+    """
+    present, shares = sizes > 0, sizes / np.maximum(sizes.sum(1, keepdims=True), 1)
+    stray = (doubtful & (present.sum(0) == 1)).any(1, keepdims=True)
+    hidden = ~present & (stray | (doubtful | ~present).all(0))
+    return np.asarray(np.maximum(TUNING.border_spread * np.sqrt(1 - confidence), hidden * np.sqrt(shares.max(0))))
+
+
+def intervals(counts: Floats, mixed: Floats, languages: Floats, spread: Floats) -> tuple[Floats, Floats]:
     """Group × cluster: the lowest and highest share. The three doubts' distances add up as their squares.
 
     Args:
         counts: group × cluster, the documents.
         mixed: from `mixups`.
         languages: group × language, the documents.
-        confidence: language × cluster, of each part's match.
+        spread: from `match_spread`.
     """
     totals, z = counts.sum(1, keepdims=True), ndtri(1 - TAIL)
     shares = counts / totals
@@ -61,11 +74,9 @@ def intervals(counts: Floats, mixed: Floats, languages: Floats, confidence: Floa
     undone = shares @ undoing
     misplacing = z**2 * np.maximum(shares @ undoing**2 - undone**2 - shares * (1 - shares), 0) / totals
 
-    # Each language draws a cluster's border a little differently, the more so the less sure the match. That acts as a
-    # limit on the sample's size, which is the same for the root of any share. It matters as far as a group's mix of
-    # languages is unlike that of all groups.
+    # The match matters as far as a group's mix of languages is unlike that of all groups.
     unlike = languages / totals - languages.sum(0) / totals.sum()
-    reach, roots = z * TUNING.border_spread * np.sqrt(unlike**2 @ (1 - confidence)), np.sqrt(shares)
+    reach, roots = z * np.sqrt(unlike**2 @ spread**2), np.sqrt(shares)
     down, up = shares - np.maximum(roots - reach, 0) ** 2, (roots + reach) ** 2 - shares
 
     below = np.sqrt(np.maximum(shares - low, 0) ** 2 + misplacing + down**2)

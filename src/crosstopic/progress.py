@@ -19,6 +19,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
+def in_words(names: Iterable[str], word: str = "and") -> str:
+    """Such as "German, English and French"."""
+    *others, last = names
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
 def listed(names: Iterable[object], most: int = 10) -> str:
     """The first few names, with commas between them."""
     some = list(map(str, islice(names, most + 1)))

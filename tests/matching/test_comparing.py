@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crosstopic import InputError
-from crosstopic.inference.matching.shares import intervals
+from crosstopic.inference.matching.shares import intervals, match_spread
 from crosstopic.io.dates import periods
 from crosstopic.matching.comparing import differing
 from experiments.matching.intervals import coverage
@@ -67,6 +67,20 @@ def test_ids_that_languages_share_are_joined_by_language():
         matcher.compare(table[["id", "category"]], "category")
 
 
+def test_rows_without_ids_are_joined_by_their_places_or_refused(export):
+    table = export.drop(columns="id").rename(columns={"Outlet": "description"})
+    matcher = quick(table)
+    expected = matcher.compare(table, "description")
+    assert matcher.compare(table.sort_values("category"), "description").equals(expected)
+    with pytest.raises(InputError, match="other texts in those rows"):
+        matcher.compare(table.sort_values(["language", "text"], ignore_index=True), "description")
+
+
+def test_many_groups_do_not_differ_by_chance(matcher, documents):
+    groups = np.random.default_rng(0).integers(30, size=len(documents))
+    assert not differing(matcher.compare(documents.assign(group=groups), "group")).any()
+
+
 def test_what_the_input_lacks_is_said(matcher, export, messages):
     found = matcher.compare(pd.concat([export[10:], export[:3].assign(id=list("xyz"))]), "outlet")
     assert found["documents"].sum() == 290
@@ -94,7 +108,13 @@ def test_what_the_input_lacks_is_said(matcher, export, messages):
         (["Thu, 01 Feb 2024 00:30:00 +0100"], "day", ["2024-02-01"]),
         (["1706745600", "1709251200000"], "month", ["2024-02", "2024-03"]),
         (["1889"] * 100 + ["n.d."], "year", ["1889"] * 100 + [""]),
-        (["01/02/2024", "03/04/2024"], "month", "the day or the month first"),
+        (["01/02/2024", "03/04/2024"], "month", "read as two dates"),
+        (["2024010123", "2024010223"], "month", "read as two dates"),
+        (["202401312330"], "day", ["2024-01-31"]),
+        (["01/02/24 11:30 PM", "01/13/24 1:00 AM"], "day", ["2024-01-02", "2024-01-13"]),
+        (["01-Feb-24"], "day", ["2024-02-01"]),
+        (["2024年2月1日", "2024/03", "April 2024"], "month", ["2024-02", "2024-03", "2024-04"]),
+        (["2021.0"], "year", ["2021"]),
         (["2024", "2023"], "month", "names no month"),
         (["2024-01-01", "soon"], "year", "'soon', which is no date"),
     ],
@@ -117,7 +137,7 @@ def test_doubt_about_a_match_widens_intervals_only_between_languages():
     counts, exact = np.array([[3000.0, 7000], [2500, 7500]]), np.diag([5500.0, 14500])
 
     def apart(languages, confidence):
-        low, high = intervals(counts, exact, languages, np.full((2, 2), confidence))
+        low, high = intervals(counts, exact, languages, match_spread(counts, np.full((2, 2), confidence), counts < 0))
         return low[0, 0] > high[1, 0]
 
     assert apart(10_000 * np.eye(2), 0.99)

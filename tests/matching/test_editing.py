@@ -12,6 +12,7 @@ import pytest
 from crosstopic import InputError, ModelError, load
 from crosstopic.io.model_files import read_model
 from crosstopic.io.writing import RESULT
+from crosstopic.matching.comparing import differing
 from tests.planted import corpus, quick
 
 TESTS = Path(__file__).parents[1]
@@ -58,6 +59,22 @@ def test_confidence_sees_a_wrong_edit_and_its_undoing(matcher):
     back = swapped.edit(move={(0, "de"): 1, (1, "de"): 0})
     np.testing.assert_allclose(back.clusters_["confidence"], matcher.clusters_["confidence"], atol=0.01)
     assert not parts(matcher.edit(unmatch=[(0, "de")]))[["matched", "confidence"]].loc[5].any(axis=None)
+
+
+def test_an_unmatched_part_is_no_evidence_that_languages_differ(matcher):
+    edited = matcher.edit(unmatch=[(0, "de")])
+    assert parts(edited)["status"][5, "de"] == "doubtful"
+    assert not differing(edited.compare()).any()
+
+
+def test_a_name_goes_with_a_merge_and_not_with_a_move(matcher):
+    named = matcher.edit(unmatch=[(0, "ja")], rename={5: "Strays", 2: "Two"})
+    assert named.edit(move={(5, "ja"): 0}, merge=[(1, 2)]).summary_["names"] == {"1": "Two"}
+
+
+def test_the_edited_result_is_not_overwritten(command, folder):
+    for given in (folder, folder / "model.safetensors"):
+        assert "would be overwritten" in command("edit", given, "-o", folder, "--rename", "0=a")[2]
 
 
 def test_a_split_undoes_a_merge(matcher):

@@ -61,6 +61,8 @@ def compare(
     """Give each cluster's share of each group, with a 90% interval, on standard output."""
     from crosstopic.report.charts import check_chart
 
+    for path in (path for path in inputs or () if not (path.exists() or str(path) == "-")):
+        raise InputError(f"{path} does not exist. Check its name.")
     if chart:
         check_chart(chart, inputs or [])
     matcher = load_matcher(result, encoding, text=text_column, language=language_column, id=id_column)
@@ -81,6 +83,7 @@ def edit(
     no_text: options.NoText = False,
 ) -> None:
     """Correct the clusters, and write a whole new result."""
+    from crosstopic.matching.outputs import check_apart
     from crosstopic.progress import log
 
     wanted: dict[str, Any] = {
@@ -91,6 +94,7 @@ def edit(
         "unmatch": [(int(one[1]), one[2]) for one in _parsed("unmatch", unmatch)],
     }
     edited = (matcher := load_matcher(result, None)).edit(**wanted)
+    check_apart(output, result)
     (edited.without_text() if no_text else edited).write(output)
     for done in edited.summary_["edits"][len(matcher.summary_["edits"]) :]:
         log.info("%s", done)
@@ -110,10 +114,11 @@ def explore(
     encoding: options.Encoding = None,
 ) -> None:
     """Search, read, compare and edit a result in the browser, over all its documents."""
-    from crosstopic.matching.outputs import check_folder, unused_folder
+    from crosstopic.matching.outputs import check_apart, check_folder, unused_folder
 
     matcher = load_matcher(result, encoding, text=text_column, language=language_column, id=id_column)
     if output:
+        check_apart(output, result)
         check_folder(output, inputs or [])
     output = output or unused_folder((result if result.is_dir() else result.with_suffix("")).resolve())
     serving.run(matcher.explore(inputs or None, port=port, output=output, start=False))

@@ -1,7 +1,7 @@
 """The commands that recommend keywords."""
 
+import sys
 from copy import copy
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,6 +16,7 @@ from crosstopic.limits import MOST_TOPICS
 
 Model = Annotated[Path, typer.Argument(help="A model from `train`.", metavar="MODEL")]
 Method = Literal["auto", "paper"]
+Format = Literal["csv", "jsonl", "parquet", "marcxml", "marc", "annif"]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model file to write.", metavar="MODEL")]
 
 
@@ -27,7 +28,7 @@ def _load(path: Path) -> crosstopic.KeywordRecommender:
 
 def train(
     output: Output,
-    inputs: Annotated[list[Path] | None, typer.Argument(help="Records: tables, folders or zip files.")] = None,
+    inputs: Annotated[list[Path] | None, typer.Argument(help="Records: tables, MARC, folders or zip files.")] = None,
     vocabulary: Annotated[Path | None, typer.Option(help="The keywords' labels, as CSV, TSV or SKOS.")] = None,
     min_records: Annotated[int, typer.Option(min=0, help="Leave out keywords that are on fewer records.")] = 0,
     topics: Annotated[int | None, typer.Option(min=1, max=MOST_TOPICS, help="Default: by the records.")] = None,
@@ -110,7 +111,9 @@ def learn(
 
 def suggest(
     model: Model,
-    inputs: Annotated[list[Path] | None, typer.Argument(help="Tables, documents, folders, zip files, or -.")] = None,
+    inputs: Annotated[
+        list[Path] | None, typer.Argument(help="Tables, MARC, documents, folders, zip files, or -.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, help="At most this many keywords for each record.")] = 10,
     threshold: Annotated[float, typer.Option(min=0, max=1, help="Only keywords at least this probable.")] = 0,
     text: Annotated[str | None, typer.Option(help="One record's text, in place of files.")] = None,
@@ -128,7 +131,10 @@ def suggest(
     id_column: options.IdColumn = None,
     language_column: options.LanguageColumn = None,
     encoding: options.Encoding = None,
-    kind: options.Format = "csv",
+    kind: Annotated[
+        Format, typer.Option("--format", help="marc and marcxml give the records back, with subjects.")
+    ] = "csv",
+    source_code: options.SourceCode = "local",
 ) -> None:
     """Suggest ranked keywords, on standard output."""
     if bool(inputs) == (text is not None):
@@ -141,12 +147,15 @@ def suggest(
     columns = {"title": title_column, "abstract": abstract_column, "text": text_column, "authors": authors_column}
     columns |= {"keywords": keywords_column, "id": id_column, "language": language_column}
     recommender = options.reading(_load(model), encoding, **columns)
-    suggest = partial(
-        recommender.suggest, language=language, exclude=excluded, given=given or (), best_set=best_set, reasons=reasons
-    )
-    print_rows(
-        (suggest(records, limit, threshold) for records in (recommender.read(inputs) if inputs else [text])), kind
-    )
+    wishes: dict[str, Any] = {"limit": limit, "threshold": threshold, "language": language, "exclude": excluded}
+    wishes |= {"given": given or (), "best_set": best_set}
+    if kind in ("marcxml", "marc", "annif"):
+        if reasons:
+            raise InputError(f"--format {kind} has no place for --reasons. Give csv, jsonl or parquet.")
+        recommender.export(inputs or text, sys.stdout.buffer, kind, source_code=source_code, **wishes)
+    else:
+        batches = recommender.read(inputs) if inputs else [text]
+        print_rows((recommender.suggest(records, reasons=reasons, **wishes) for records in batches), kind)
 
 
 def update(

@@ -81,6 +81,7 @@ def topics(model: Model, words: Annotated[int, typer.Option(min=1, help="Words f
 def report(
     model: Model,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.", metavar="FILE.html")],
+    inputs: Annotated[list[Path] | None, typer.Argument(help="Indexed records to test a keyword model on.")] = None,
     no_text: options.NoText = False,
     charts: Annotated[
         Path | None, typer.Option(help="Also save a matcher's charts: SVG, PDF and data.", metavar="DIR")
@@ -89,14 +90,19 @@ def report(
     """Write a model's report: one page, which works offline. Only a result's folder has excerpts for it."""
     from crosstopic.io.writing import RESULT, check_output, staged
 
-    check_output(output, [model, *(model / name for name in RESULT if name != "report.html")])
+    check_output(output, [model, *(inputs or ()), *(model / name for name in RESULT if name != "report.html")])
     loaded = crosstopic.load(model)
     if charts:
         if not isinstance(loaded, crosstopic.ClusterMatcher):
             raise InputError(f"{model} suggests keywords, and takes no --charts. Save its charts from the page.")
         for (name, chart), kind in product(loaded.charts().items(), ("svg", "pdf")):
             chart.save(charts / f"{name}.{kind}")
-    page = (loaded.without_text() if no_text else loaded).report()
+    loaded = loaded.without_text() if no_text else loaded
+    if isinstance(loaded, crosstopic.ClusterMatcher) and inputs:
+        raise InputError(
+            f"{model} matches clusters, and its report takes no INPUT. Use `explore` to read the documents."
+        )
+    page = loaded.report() if isinstance(loaded, crosstopic.ClusterMatcher) else loaded.report(inputs or None)
     with staged(output.parent) as scratch:
         (scratch / output.name).write_text(page, "utf-8")
 

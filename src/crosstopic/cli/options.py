@@ -22,6 +22,7 @@ StopWords = Annotated[Path | None, typer.Option(help="More words to leave out.",
 Encoder = Annotated[
     str | None, typer.Option(help="A sentence-transformers model that encodes the texts.", metavar="NAME|FOLDER")
 ]
+SourceCode = Annotated[str, typer.Option(help="The vocabulary's code, for $2 in MARC.", metavar="CODE")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")]
 NoText = Annotated[bool, typer.Option("--no-text", help="Leave out the documents' excerpts.")]
 Format = Annotated[Literal["csv", "jsonl", "parquet"], typer.Option("--format", help="Of the output.")]

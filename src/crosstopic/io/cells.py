@@ -10,7 +10,7 @@ import pandas as pd
 from crosstopic.errors import InputError
 from crosstopic.io.documents import place
 from crosstopic.io.tables import cell_text
-from crosstopic.io.vocabulary import keyword_name
+from crosstopic.io.vocabulary import heading_label, keyword_name
 from crosstopic.models.views import Floats
 from crosstopic.text.uris import is_uri
 
@@ -52,6 +52,8 @@ def cell_keywords(cell: Any, spaced: bool) -> list[str]:
 
 @lru_cache(1 << 17)
 def _names(item: str, spaced: bool) -> tuple[str, ...]:
+    if heading_label(item) is not None:
+        return (keyword_name(item),)
     spaced = spaced or "> <" in item or all(map(is_uri, item.split()))
     return tuple(map(keyword_name, [name.rstrip(",") for name in item.split()] if spaced else [item]))
 

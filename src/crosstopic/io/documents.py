@@ -101,7 +101,7 @@ def _rows(table: Table, columns: Columns, left_out: Counter[str]) -> pd.DataFram
     rows["label"] = _plain(table, others["label"]) if others["label"] else ""
     rows["embedding"] = cells[others["embedding"]] if others["embedding"] else ""
     if columns.kept:
-        read = {others["embedding"], *(column.name for column in roles.texts)}
+        read = {others["embedding"], "marc", *(column.name for column in roles.texts)}
         rows |= {KEPT + name: cells[name].to_numpy() for name in cells if name not in read}
     return pd.DataFrame(
         rows | {"language": languages, "source": table.source, "row": cells.index}, cells.index, dtype=object

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from crosstopic.errors import InputError
+from crosstopic.io import catalogues
 from crosstopic.io.delimited import Rows, filled, split
 from crosstopic.io.files import File, check_unpacked, open_bytes, open_text
 from crosstopic.io.headers import NoHeaderError, Required, column_name, find_header, first_lines, names_on, no_header
@@ -182,6 +183,7 @@ def _objects(file: File, required: Required) -> Iterator[pd.DataFrame]:
 
 _READERS = dict.fromkeys([".parquet", ".pq"], _parquet) | dict.fromkeys([".json", ".jsonl", ".ndjson"], _objects)
 _READERS |= dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], _workbook)
+_READERS |= dict.fromkeys(catalogues.FORMATS, catalogues.frames)
 TABLE_FORMATS = {".csv", ".tsv", ".tab", *_READERS}
 
 

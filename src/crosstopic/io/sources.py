@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from crosstopic.errors import InputError
-from crosstopic.io import annif, folders, texts
+from crosstopic.io import annif, catalogues, folders, texts
 from crosstopic.io.columns import Columns, Roles
 from crosstopic.io.files import File, check_encoding, read_text, split_name, standard_input
-from crosstopic.io.formats import read_batches
+from crosstopic.io.formats import TABLE_FORMATS, read_batches
 from crosstopic.io.headers import NoHeaderError, begins_with_names, has_header
 from crosstopic.io.tables import BATCH, as_frame, batches, own_index, tidy
 from crosstopic.progress import counted, listed, log
@@ -35,6 +35,12 @@ class Table(NamedTuple):
     source: str
     name: str = ""
     first: int = 1
+
+
+def _recognised(file: File) -> File:
+    """Catalogues' exports are often called .txt or .dat, or have no suffix."""
+    plain = file.format == ".txt" or file.format not in (*TABLE_FORMATS, *texts.READERS, ".zip")
+    return catalogues.recognised(file) if plain else file
 
 
 @dataclass
@@ -93,6 +99,7 @@ class Reader:
         check_encoding(self.encoding)
         with standard_input(self.encoding) if Path("-") in paths else nullcontext() as piped:
             files = [(path, piped if piped and str(path) == "-" else File.of(path, self.encoding)) for path in paths]
+            files = [(path, file if path.is_dir() else _recognised(file)) for path, file in files]
             for kind, group in groupby(files, lambda one: "folder" if one[0].is_dir() else self._kind(one[1])):
                 run = list(group)
                 if kind == "document":

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 from crosstopic.inference.sparse import compact
 from crosstopic.models.views import Sparse
@@ -13,6 +14,7 @@ from crosstopic.text.languages import UNDETERMINED, closest
 from crosstopic.text.words import column_matrix
 
 _ALIKE = str.maketrans("’‘ʼ`´‐‑–", "'''''---")
+_OR = "\u2063"  # the invisible separator, between the names of a heading
 _closest = lru_cache(4096)(closest)
 
 type Label = tuple[str, str]  # language, text
@@ -26,6 +28,16 @@ def keyword_name(text: object) -> str:
     """A keyword without the spaces or the angle brackets round it."""
     name = plain_text(text)
     return name[1:-1] if re.fullmatch(r"<[^<>\s]+>", name) else name
+
+
+def heading(*identifiers: str, label: str = "", written: str = "") -> str:
+    """A subject as a catalogue names it, in several ways at once. `resolve` takes the first that it knows."""
+    return _OR.join([*identifiers, label, written])
+
+
+def heading_label(name: str) -> str | None:
+    """None for a name that is no `heading`."""
+    return name.split(_OR)[-2] if _OR in name else None
 
 
 def spelling_key(name: str) -> str:
@@ -72,17 +84,38 @@ class Vocabulary:
 
         A preferred label comes before an alternative one, and the exact spelling before another.
         """
+        if _OR in name:
+            names = [self.resolve(one) for one in name.split(_OR) if one] or [""]
+            return next((one for one in names if one in self.numbers or one in self.deprecated), names[0])
         if name not in self.numbers and (owners := self._by_label.get(spelling_key(name))):
             ranks = [((label != name, alternative), keyword) for alternative, label, keyword in owners]
             best = {self.successors.get(keyword, keyword) for rank, keyword in ranks if rank == min(ranks)[0]}
             name = best.pop() if len(best) == 1 else name
         return self.successors.get(name, name)
 
-    def label(self, number: int, language: str) -> str:
-        """The label in this language, else in a variety of it, else the first, else the keyword itself."""
+    def _label(self, number: int, language: str) -> Label:
         labels = self.labels[number]
         found = _closest(language, tuple(name for name, _ in labels))
-        return next((text for name, text in labels if found in (name, None)), self.keywords[number])
+        return next((one for one in labels if found in (one[0], None)), (UNDETERMINED, self.keywords[number]))
+
+    def label(self, number: int, language: str) -> str:
+        """The label in this language, else in a variety of it, else the first, else the keyword itself."""
+        return self._label(number, language)[1]
+
+    def described(self, number: int, language: str) -> dict[str, Any]:
+        """As Annif gives a subject. `label_language` is there if the label had to be in another language."""
+        found, label = self._label(number, language)
+        fallen = {} if found == UNDETERMINED or _closest(language, (found,)) else {"label_language": found}
+        return {"uri": self.keywords[number], "label": label, "notation": self.notations[number] or None} | fallen
+
+    def with_labels(self, names: Iterable[str]) -> Vocabulary:
+        """A keyword that has no label gets the commonest of its `heading`s among these names."""
+        labels = list(self.labels)
+        for name, _ in Counter(name for name in names if _OR in name).most_common():
+            number, label = self.numbers.get(keyword := self.resolve(name)), heading_label(name)
+            if number is not None and not labels[number] and label and label != keyword:
+                labels[number] = [(UNDETERMINED, label)]
+        return replace(self, labels=labels) if labels != self.labels else self
 
     def matrix(self, keywords: Sequence[Sequence[str]]) -> Sparse:
         """Records × keywords, from each record's different keywords. Those that the vocabulary lacks are left out."""

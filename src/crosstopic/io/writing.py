@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
@@ -58,6 +58,9 @@ def staged(folder: Path) -> Iterator[Path]:
         yield Path(scratch)
         for file in _on_disk(Path(scratch)):
             file.replace(folder / file.name)
+    with suppress(OSError), ExitStack() as opened:  # or a power cut could undo the renames. Windows has no such call
+        opened.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        os.fsync(descriptor)
 
 
 def _moves(scratch: Path, files: list[Path]) -> list[tuple[Path, Path]]:

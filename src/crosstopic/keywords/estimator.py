@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from crosstopic.io.model_files import Saved, write_model
 from crosstopic.io.sources import Reader
 from crosstopic.io.tables import own_index
 from crosstopic.io.vocabulary_files import read_vocabulary
+from crosstopic.io.writing import check_output, staged
 from crosstopic.keywords import evaluation, pipeline, saving
 from crosstopic.keywords.learning import learn
 from crosstopic.keywords.migrations import migrated
@@ -264,6 +265,36 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
             return table
         return table.set_axis(index[table.index].set_names([None] * index.nlevels))
 
+    def export(
+        self,
+        records: Any,
+        target: str | Path | IO[bytes],
+        format: str = "marcxml",
+        *,
+        source_code: str = "local",
+        **options: Any,
+    ) -> None:
+        """Write the suggestions as "marcxml", "marc" or "annif", to a path or a binary file. Files of records stream.
+
+        `source_code` is the vocabulary's, for `$2`. The other options are those of `suggest`.
+        """
+        from crosstopic.keywords import exporting
+
+        if format not in ("marcxml", "marc", "annif"):
+            raise InputError(f"`format` is {format!r}. Give marcxml, marc or annif.")
+        paths = [records] if isinstance(records, Path) else records if isinstance(records, list) else []
+        paths = paths if all(isinstance(path, Path) for path in paths) else []
+        if isinstance(target, str | Path):
+            check_output(path := Path(target), paths)
+            with staged(path.parent) as scratch, (scratch / path.name).open("wb") as file:
+                return self.export(records, file, format, source_code=source_code, **options)
+        batches = (
+            (some, self.suggest(some, **options)) for some in (self.read(paths) if paths else [self._read(records)])
+        )
+        if format == "annif":
+            return exporting.write_annif(batches, target, paths, one_text=isinstance(records, str))
+        return exporting.write_marc(batches, target, source_code, xml=format == "marcxml")
+
     def predict(self, records: Any) -> list[list[str]]:
         """Each record's most probable set of keywords, the likeliest keyword first."""
         return best_sets(self._model, self._read(records))
@@ -341,11 +372,11 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         other.model_ = replace(self.model_, held_out=saving.without_text(self.model_.held_out))
         return other
 
-    def report(self) -> str:
-        """The HTML that `crosstopic report` writes."""
+    def report(self, records: Any = None, y: Iterable[Any] | None = None) -> str:
+        """The HTML that `crosstopic report` writes. Its scores are for these indexed records, or for held-out ones."""
         from crosstopic.keywords.page import keyword_page
 
-        return keyword_page(self._model)
+        return keyword_page(self._model, None if records is None else self._read(records, y, labelled=True))
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which `crosstopic.load` opens."""

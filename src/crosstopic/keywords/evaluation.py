@@ -68,10 +68,8 @@ def _keyword_rows(model: RecommenderModel, table: pd.DataFrame, lacking: Counter
     return sorted(rows, key=lambda row: (-row["records"], -row["suggested"], row["keyword"]))
 
 
-def evaluate(
-    model: RecommenderModel, records: Records, threshold: float, limit: int, precision: float | None, by_keyword: bool
-) -> dict[str, Any]:
-    """The result of `KeywordRecommender.evaluate`. A keyword that the model lacks is missed."""
+def answers(model: RecommenderModel, records: Records) -> tuple[Records, Sparse, Ints, Counter[str]]:
+    """The records that have keywords, records × keywords, each one's number of them, and those that the model lacks."""
     if len(labelled := np.flatnonzero([bool(names) for names in records.keywords])) < len(records):
         if len(labelled):
             log.warning("Left out %s with no keywords.", counted(len(records) - len(labelled), "record"))
@@ -82,6 +80,14 @@ def evaluate(
     known, n_right = model.vocabulary.matrix(names), np.array([len(row) for row in names])
     if lacking := Counter(sorted(name for name in chain(*names) if name not in model.vocabulary.numbers)):
         log.warning("The model lacks %d of the keywords, which count as missed: %s", len(lacking), listed(lacking, 5))
+    return records, known, n_right, lacking
+
+
+def evaluate(
+    model: RecommenderModel, records: Records, threshold: float, limit: int, precision: float | None, by_keyword: bool
+) -> dict[str, Any]:
+    """The result of `KeywordRecommender.evaluate`. A keyword that the model lacks is missed."""
+    records, known, n_right, lacking = answers(model, records)
     frequent = model.record_counts > FREQUENT
 
     chunks, views = [], []

@@ -90,11 +90,11 @@ def _named(records: Records, versions: Iterable[list[int]], held: Holdings) -> R
     return replace(records, ids=ids, numbered=numbered)
 
 
-def _with_keywords(model: RecommenderModel, names: set[str]) -> RecommenderModel:
-    """A keyword that is taught may be suggested, however few records it has."""
+def _with_keywords(model: RecommenderModel, names: set[str], written: Iterable[str]) -> RecommenderModel:
+    """A keyword that is taught may be suggested, however few records it has. A new one has its label as `written`."""
     if new := sorted(names - model.vocabulary.numbers.keys()):
         check_keywords(keywords := [*model.vocabulary.keywords, *new], "The input")
-        model = model.with_keywords(model.vocabulary.with_keywords(keywords))
+        model = model.with_keywords(model.vocabulary.with_keywords(keywords).with_labels(written))
         log.info("%d of the keywords are new: %s", len(new), listed(new))
     allowed = model.allowed.copy()
     allowed[[model.vocabulary.numbers[name] for name in names]] = True
@@ -154,6 +154,7 @@ def learn(model: RecommenderModel, records: Records, report: Report) -> Recommen
     records.rows(np.flatnonzero(~records.numbered)).check_ids()
     new, guessed = Holdings.of(records), np.zeros(len(records), bool)
     guessed[[] if records.guessed is None else records.guessed] = True
+    written = list(chain(*records.keywords))
     records, rows = _indexed(model, records)
     records, new = records.rows(rows := _last_versions(new, rows)), new.rows(rows)
     held, unseen = _with_digests(model, records, new), np.zeros(n_trained := len(model.holdings.ids), bool)
@@ -167,7 +168,7 @@ def learn(model: RecommenderModel, records: Records, report: Report) -> Recommen
         records = _named(records.rows(np.array(list(versions))), versions.values(), held)
         fresh = np.array([unseen[some].all() for some in versions.values()])
         model = _with_keywords(
-            _without(model, [at for at in replaced if at < n_trained]), set(chain(*records.keywords))
+            _without(model, [at for at in replaced if at < n_trained]), set(chain(*records.keywords)), written
         )
         model = take_in(model, records, report, [at - n_trained for at in replaced], fresh)
     log.info(

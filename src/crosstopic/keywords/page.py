@@ -1,11 +1,19 @@
 """The page for a recommender."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from crosstopic.errors import InputError
 from crosstopic.inference.keywords.bags import FIELDS
 from crosstopic.inference.keywords.metrics import relevant_words
+from crosstopic.keywords.evaluation import answers
+from crosstopic.keywords.held_out import SHOWN, assess, outcome
+from crosstopic.keywords.holdings import digests
 from crosstopic.keywords.model import RecommenderModel
+from crosstopic.keywords.records import Records
+from crosstopic.progress import counted, log
 from crosstopic.report.charts import Chart, line_chart
 from crosstopic.report.pages import render
 
@@ -27,22 +35,39 @@ def _learning(history: pd.DataFrame) -> list[Chart]:
     return charts
 
 
-def _topics(model: RecommenderModel) -> list[dict[str, tuple[str, list[str]]]]:
-    """For each topic and source, the source's language and the topic's words."""
+def _topics(model: RecommenderModel) -> list[dict[str, Any]]:
+    """Each topic's `number`, `share`, `name`, and its `sources`' languages and words. The largest is first."""
     labels = [model.vocabulary.label(keyword, model.analyser.languages[0]) for keyword in model.topic_words.keywords]
     names = [(f"{FIELDS[field]} {name}".removeprefix("authors "), name) for field, name in model.analyser.sources]
     blocks = np.split(model.predictor.beta, np.cumsum(model.topic_words.sizes)[:-1])
     views = zip([*names, ("keywords", "")], [*model.topic_words.spellings, labels], blocks, strict=True)
     best = {name: (words, relevant_words(block, 8)) for name, words, block in views if words}
-    return [
-        {name: (language, [words[word] for word in top[topic]]) for (name, language), (words, top) in best.items()}
-        for topic in range(model.predictor.beta.shape[1])
-    ]
+    sizes, topics = np.asarray(model.predictor.topic_counts).sum(0), []
+    for topic in np.argsort(-sizes, kind="stable").tolist():
+        sources = {
+            name: (language, [words[at] for at in top[topic]]) for (name, language), (words, top) in best.items()
+        }
+        name = ", ".join(list(sources.values())[-1][1][:3]) if sources else ""
+        topics.append(
+            {"number": topic, "share": sizes[topic] / max(sizes.sum(), 1e-9), "name": name, "sources": sources}
+        )
+    return topics
 
 
-def keyword_page(model: RecommenderModel) -> str:
+def _tested(model: RecommenderModel, records: Records) -> dict[str, Any]:
+    """On the user's records, less any that the model was trained on or has learned."""
+    held = np.concatenate([model.holdings.digests, *([model.learned.holdings.digests] if model.learned else [])])
+    if not len(new := np.flatnonzero(~np.isin(digests(records), held))):
+        raise InputError("The model has seen all these records, so they cannot test it. Give others, or none.")
+    if len(new) < len(records):
+        log.warning("Left out %s that the model has seen.", counted(len(records) - len(new), "record"))
+    return assess(model, [outcome(model, *answers(model, records.rows(new))[:3])])
+
+
+def keyword_page(model: RecommenderModel, records: Records | None = None) -> str:
     """What `crosstopic report` writes."""
-    curve, best, charts = pd.DataFrame(model.held_out["curve"]), None, []
+    scores = model.held_out if records is None else _tested(model, records)
+    curve, best, charts = pd.DataFrame(scores["curve"]), None, []
     if len(curve):
         best = curve.loc[curve["f1"].idxmax()]
         marks = (
@@ -54,10 +79,14 @@ def keyword_page(model: RecommenderModel) -> str:
     return render(
         "keywords.html",
         "figures.js",
+        "folding.js",
+        "keywords.js",
         n_keywords=int(model.allowed.sum()),
         n_records=len(model.record_ids),
         languages=model.analyser.languages,
-        held_out=model.held_out,
+        held_out=scores,
+        own=records is not None,
+        shown=SHOWN,
         best=best,
         charts=charts,
         learning=_learning(pd.DataFrame(model.history)) if model.history else [],

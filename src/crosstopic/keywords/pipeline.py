@@ -9,12 +9,14 @@ A few longer texts among many titles would have no say in that. They are left fo
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
 
 from crosstopic.inference.keywords.early_stopping import Patience, Row, Run
 from crosstopic.inference.keywords.network.epochs import Epochs
+from crosstopic.inference.keywords.network.predictor import Predictor
 from crosstopic.inference.keywords.network.steps import NetworkState
 from crosstopic.inference.keywords.reranking import training
 from crosstopic.inference.keywords.reranking.candidates import CandidateGenerator
@@ -32,12 +34,14 @@ from crosstopic.keywords.records import Records
 from crosstopic.keywords.settings import RecommenderSettings
 from crosstopic.keywords.stages import RERANKER, Stages, fingerprint
 from crosstopic.models.reranker import Features
-from crosstopic.models.views import Ints
+from crosstopic.models.views import Ints, Sparse
 from crosstopic.progress import Report
 
 _FOLDS = 5
 _MOST_HELD_OUT = 16_384
 _ENOUGH_HELD_OUT = 1500  # a smaller collection holds out one fifth after another, until the reranker has this many
+
+type _Fold = tuple[Predictor, Index | None, Ints, Ints]  # and the records that those were fitted on, and held out
 
 
 def fit(
@@ -62,6 +66,7 @@ def fit(
     order, size = rng.permutation(indexed), min(max(len(indexed) // _FOLDS, 1), _MOST_HELD_OUT)
     n_folds = 1 if settings.paper else min(-(-_ENOUGH_HELD_OUT // size), _FOLDS, len(indexed))
     final, examples = Epochs(corpus, order, settings.rates, settings.seed + 1), list[Example]()
+    folds, index = list[_Fold](), None
     for fold in range(n_folds):
         fitted = np.setdiff1d(order, held := order[fold * size : (fold + 1) * size])
         epochs = Epochs(corpus, fitted, settings.rates, settings.seed, final.batcher.capacity)
@@ -76,22 +81,24 @@ def fit(
             found = held_out_examples(generator, bags, begun, corpus.keywords[held], rng, progress)
             examples += [(features, right, held[rows]) for features, right, rows in found]
             del generator, predictor
+        folds.append((epochs.predictor(run.state), index, fitted, held))
 
     # 3. The reranker.
     reranker = None
-    if not settings.paper:
-        state = _train_reranker(stages, examples, settings.seed, report)
+    tested: Ints = held[: held_out.MOST_RECORDS]
+    if index:
+        state, tested = _train_reranker(stages, examples, settings.seed, report)
         reranker = FittedReranker(index, state.average, state.statistics, list(settings.groups))
-        del index
 
-    # 4. Scores for the report, on records that the network and the indexes have not seen.
-    listed, tested = np.array([name in given.numbers for name in vocabulary.keywords]), held[: held_out.MOST_RECORDS]
+    # 4. Scores for the report, on the records that the reranker stopped by, each with the fold that held it out.
+    listed = np.array([name in given.numbers for name in vocabulary.keywords])
     holdings = Holdings(
         records.ids, records.languages, records.numbered, all_rows(digests(records.rows(hosts.own_records(records))))
     )
     fitted_parts = analyser, epochs.predictor(run.state), reranker, topic_words, allowed, listed, holdings.rows(fitted)
     model = RecommenderModel(*fitted_parts, typical, stages.history, {}, records.width)
-    assessment = held_out.assess(model, hosts.with_texts(records.rows(tested)), corpus.keywords[tested])
+    assessment = _assess(model, folds, records, holdings, corpus.keywords, tested)
+    del folds, index
 
     # 5. The indexes and the network take in the held-out records.
     if reranker:
@@ -111,6 +118,18 @@ def fit(
     return take_in(model, hosts.with_texts(everything.rows(later)), report) if len(later) else model
 
 
+def _assess(
+    model: RecommenderModel, folds: list[_Fold], records: Records, holdings: Holdings, keywords: Sparse, tested: Ints
+) -> dict[str, Any]:
+    outcomes = []
+    for predictor, index, fitted, held in folds:
+        if len(rows := held[np.isin(held, tested)]):
+            reranker = replace(model.reranker, index=index) if model.reranker and index else None
+            unseeing = replace(model, predictor=predictor, reranker=reranker, holdings=holdings.rows(fitted))
+            outcomes.append(held_out.outcome(unseeing, hosts.with_texts(records.rows(rows)), keywords[rows]))
+    return held_out.assess(model, outcomes)
+
+
 def _train_network(stages: Stages, stage: str, epochs: Epochs, held: Ints, report: Report) -> Run:
     def train(state: NetworkState, epoch: int) -> tuple[NetworkState, Row]:
         title = f"Training the network, epoch {epoch}" if stage == "network" else "Training the networks"
@@ -119,13 +138,15 @@ def _train_network(stages: Stages, stage: str, epochs: Epochs, held: Ints, repor
     return stages.run(stage, epochs.start(), train, partial(epochs.validate, records=held), epochs.patience)
 
 
-def _train_reranker(stages: Stages, examples: list[Example], seed: int, report: Report) -> training.RerankerState:
-    """It stops by a sixth of the records. The list of `examples` is emptied, to free its memory."""
+def _train_reranker(
+    stages: Stages, examples: list[Example], seed: int, report: Report
+) -> tuple[training.RerankerState, Ints]:
+    """It stops by a sixth of the records, which are returned. The list of `examples` is emptied, to free its memory."""
     features = Features(*map(np.concatenate, zip(*(some[0] for some in examples), strict=True)))
     right, records = np.concatenate([some[1] for some in examples]), np.concatenate([some[2] for some in examples])
     examples.clear()
     rng, distinct = np.random.default_rng(seed), np.unique(records)
-    checking = np.isin(records, rng.choice(distinct, min(-(-len(distinct) // 6), 1500), replace=False))
+    checking = np.isin(records, rng.choice(distinct, min(-(-len(distinct) // 6), held_out.MOST_RECORDS), replace=False))
     fitted, patience = np.flatnonzero(~checking if len(distinct) > 1 else checking), Patience(3, 0.001, 30)
 
     def train(state: training.RerankerState, epoch: int) -> tuple[training.RerankerState, Row]:
@@ -134,4 +155,6 @@ def _train_reranker(stages: Stages, examples: list[Example], seed: int, report: 
 
     validate = partial(training.validate, features=features, right=right, records=np.flatnonzero(checking))
     start = training.init(features, jax.random.key(seed))
-    return training.RerankerState._make(stages.run(RERANKER, start, train, validate, patience).state)
+    return training.RerankerState._make(stages.run(RERANKER, start, train, validate, patience).state), np.unique(
+        records[checking]
+    )

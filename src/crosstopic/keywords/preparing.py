@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def select(records: Records, given: Vocabulary, min_records: int) -> tuple[Recor
         log.warning("%d of the keywords are deprecated in the vocabulary, and are left out.", len(retired))
     kept = [name for name, n in counts.items() if n >= min_records and name not in deprecated]
     kept.sort(key=lambda name: (-counts[name], name))
-    vocabulary = given.with_keywords(kept)
+    vocabulary = given.with_keywords(kept).with_labels(chain.from_iterable(records.keywords))
     check_keywords(vocabulary.keywords, "The input")
     known = [[name for name in names if vocabulary.numbers.get(name, len(kept)) < len(kept)] for names in known]
     usable = np.flatnonzero(has_text & np.array([bool(names) for names in known], bool))

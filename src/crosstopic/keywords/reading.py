@@ -18,6 +18,7 @@ from crosstopic.io.columns import TEXTS, Column, Columns, recognised
 from crosstopic.io.headers import column_name
 from crosstopic.io.sources import Reader, Table
 from crosstopic.io.tables import BATCH, cell_text, own_index
+from crosstopic.io.vocabulary import keyword_name
 from crosstopic.keywords.records import Records, parts_table
 from crosstopic.limits import check_languages
 from crosstopic.models.views import Sparse
@@ -173,20 +174,27 @@ def _rows(table: Table, *, labelled: bool) -> Iterator[Row]:
 
 
 def from_tables(tables: Iterable[Table], first: int = 1, *, labelled: bool = False) -> Records:
-    return _from_rows(
-        (row for table in _checked(tables, labelled=labelled) for row in _rows(table, labelled=labelled)), first
-    )
+    marc = list[Any]()
+
+    def rows() -> Iterator[Row]:
+        for table in _checked(tables, labelled=labelled):
+            cells = () if labelled else table.cells.get("marc", [()] * len(table.cells))
+            marc.extend(cell[0] if cell and callable(cell[0]) else None for cell in cells)
+            yield from _rows(table, labelled=labelled)
+
+    return replace(_from_rows(rows(), first), marc=marc)
 
 
-def from_requests(requests: Iterable[tuple[str, Mapping[str, str]]]) -> Records:
-    """Records from a text each and its metadata, in which a description is an abstract."""
+def from_requests(requests: Iterable[tuple[str, Mapping[str, str], Sequence[str], str]]) -> Records:
+    """Records from each one's text, metadata, keywords and id. In the metadata, a description is an abstract."""
 
-    def row(number: int, text: str, metadata: Mapping[str, str]) -> Row:
+    def row(number: int, text: str, metadata: Mapping[str, str], keywords: Sequence[str], name: str) -> Row:
         fields = {column_name(name): cell_text(cell) for name, cell in metadata.items()} | {"text": cell_text(text)}
         columns = [one._replace(role="abstract") if one.role == "summary" else one for one in recognised(fields)]
         sources = [column for column in columns if column.role in (*TEXTS, "authors")]
         language = next((fields[column.name] for column in columns if column.role == "language"), "")
-        return ("The request", number), "", _parts(sources, [fields[one.name] for one in sources], language), []
+        parts = _parts(sources, [fields[one.name] for one in sources], language)
+        return ("The request", number), name, parts, list(filter(None, map(keyword_name, keywords)))
 
     return _from_rows(row(number, *request) for number, request in enumerate(requests, 1))
 

@@ -13,9 +13,11 @@ from crosstopic.keywords.model import Block, RecommenderModel
 from crosstopic.keywords.ranking import Ranking
 from crosstopic.models.views import Ints
 from crosstopic.text.passages import AUTHORS
+from crosstopic.text.words import tokenise_names
 
 COLUMNS = ["label_found", "words", "similar_records"]
 _SHOWN = 3
+_LEAST_PULL = 0.25  # of the strongest word's. A weaker one is no reason
 
 
 def _label_stems(labels: Labels, place: int, language: str) -> list[str]:
@@ -26,7 +28,9 @@ class Reasons:
     """Explains the suggestions for one block of records."""
 
     def __init__(self, model: RecommenderModel, block: Block) -> None:
-        self.model, bags = model, block.bags
+        self.model, self.block, bags = model, block, block.bags
+        languages = {*model.analyser.languages, *(passage.language for passage in block.passages)} - {AUTHORS}
+        self._fillers = frozenset().union(*map(model.analyser.rules.stop_words, languages))
         self.texts, self.found = text_vectors(bags, 48), bags.merged(bags.labelled)
         self.parts, self._wanted = defaultdict(list), cache(partial(_label_stems, model.analyser.labels))
         for passage in block.passages:
@@ -34,13 +38,17 @@ class Reasons:
                 self.parts[record].append((passage, row_entries(passage.counts, row)[0]))
 
     def _spellings(self, record: int) -> dict[str, str]:
-        """For each stem and each piece of one, the record's own word for it."""
-        whole, pieces = {}, {}
+        """For each stem and each piece of one, the record's own word or name for it. Filler words have none."""
+        whole, pieces, parts = {}, {}, self.block.records.parts
+        authors = parts["text"][(parts["record"] == record) & (parts["language"] == AUTHORS)]
+        names = {key: name for text in authors for name in text.split("\n") for key in tokenise_names([name]).words}
         for passage, words in self.parts[record]:
             split = self.model.analyser.lexicon.pieces if passage.language != AUTHORS else lambda _: ()
             for word in sorted(words.tolist(), key=passage.tokenised.words.__getitem__):
                 spelling, stem = passage.tokenised.words[word], passage.stems[word]
-                whole[stem] = spelling.removeprefix("@")
+                if spelling in self._fillers or not any(map(str.isalpha, spelling)):
+                    continue
+                whole[stem] = names.get(spelling, spelling)
                 for piece in split(stem):
                     pieces[piece] = spelling
         return pieces | whole
@@ -62,7 +70,10 @@ class Reasons:
         columns, weights = row_entries(self.texts, record)
         spelled = [spellings.get(known[column]) if column < len(known) else None for column in columns.tolist()]
         pulls = weights * lookup(self.model.reranker.index.profiles, columns, keywords[:, None])
-        orders, sizes = np.argsort(-pulls, kind="stable").tolist(), np.count_nonzero(pulls, 1).tolist()
+        orders, sizes = (
+            np.argsort(-pulls, kind="stable").tolist(),
+            (pulls > _LEAST_PULL * pulls.max(1, keepdims=True, initial=0)).sum(1).tolist(),
+        )
         words = (
             filter(None, map(spelled.__getitem__, order[:size])) for order, size in zip(orders, sizes, strict=True)
         )

@@ -29,6 +29,7 @@ class Records:
         width: the number of columns, if they came as a count matrix.
         label_languages: in which each record's labels are shown, once a model has read them.
         guessed: those that the model had to find a language for.
+        marc: for each one that is to get suggestions, a function that gives its MARC record, or None.
     """
 
     ids: list[str]
@@ -39,6 +40,7 @@ class Records:
     width: int | None = None
     label_languages: list[str] = field(default_factory=list)
     guessed: Ints | None = None
+    marc: list[Any] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import chain
 
-from crosstopic.io.vocabulary import Vocabulary, keyword_name, spelling_key
+from crosstopic.io.vocabulary import Vocabulary, heading_label, keyword_name, spelling_key
 from crosstopic.text.uris import is_uri
 
 type Keywords = Sequence[Sequence[str]]  # of each record
@@ -14,7 +14,7 @@ type Keywords = Sequence[Sequence[str]]  # of each record
 
 def _pieces(name: str) -> list[str]:
     """A heading with dates, as "Washington, George, 1732-1799", is one piece, and so is "1,2,3-triazole"."""
-    if re.search(r", *\d{3,4}\??-(\d{3,4})?\.?$|\d,\d+-[^\W\d]", name):
+    if heading_label(name) is not None or re.search(r", *\d{3,4}\??-(\d{3,4})?\.?$|\d,\d+-[^\W\d]", name):
         return [name]
     return list(filter(None, map(keyword_name, re.split("[,，、]", name))))
 

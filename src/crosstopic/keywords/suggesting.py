@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,31 @@ def _rankings(model: RecommenderModel, records: Records, exclude: Iterable[str])
         log.warning(message, empty, counted(len(records), "record"))
 
 
+def suggestion_rows(
+    model: RecommenderModel,
+    records: Records,
+    limit: int,
+    threshold: float = 0.0,
+    exclude: Iterable[str] = (),
+    *,
+    best_set: bool = False,
+    reasons: bool = False,
+) -> Iterator[tuple[int, int, int, float, tuple[Any, ...]]]:
+    """Each suggestion's record, rank, keyword, score and any reasons."""
+    explain = dict[int, Reasons]()
+    for block, ranking in _rankings(model, records, exclude):
+        kept = (ranking.scores > 0) & (ranking.scores >= threshold)
+        kept &= ranked.best_sets(model, ranking, _begun(block, ranking)) if best_set else True
+        kept &= np.cumsum(kept, 1) <= limit
+        if reasons and block.start not in explain:
+            explain = {block.start: Reasons(model, block)}
+        for row, record in enumerate((block.start + ranking.rows).tolist()):
+            keywords, scores = ranking.keywords[row, kept[row]], ranking.scores[row, kept[row]].tolist()
+            why = explain[block.start](ranking, row, keywords) if reasons else [()] * len(scores)
+            for rank, (keyword, score, reason) in enumerate(zip(keywords.tolist(), scores, why, strict=True), 1):
+                yield record, rank, keyword, score, reason
+
+
 def suggestions(
     model: RecommenderModel,
     records: Records,
@@ -68,20 +94,12 @@ def suggestions(
 ) -> pd.DataFrame:
     """The table of `KeywordRecommender.suggest`."""
     languages = [language or own for own in records.label_languages]
-    rows, places, explain = [], [], dict[int, Reasons]()
-    for block, ranking in _rankings(model, records, exclude):
-        kept = (ranking.scores > 0) & (ranking.scores >= threshold)
-        kept &= ranked.best_sets(model, ranking, _begun(block, ranking)) if best_set else True
-        kept &= np.cumsum(kept, 1) <= limit
-        if reasons and block.start not in explain:
-            explain = {block.start: Reasons(model, block)}
-        for row, record in enumerate((block.start + ranking.rows).tolist()):
-            keywords, scores = ranking.keywords[row, kept[row]], ranking.scores[row, kept[row]].tolist()
-            why = explain[block.start](ranking, row, keywords) if reasons else [()] * len(scores)
-            for rank, (keyword, score, reason) in enumerate(zip(keywords.tolist(), scores, why, strict=True), 1):
-                label = model.vocabulary.label(keyword, languages[record])
-                rows.append((records.ids[record], rank, model.vocabulary.keywords[keyword], label, score, *reason))
-            places += [record] * len(scores)
+    found = list(suggestion_rows(model, records, limit, threshold, exclude, best_set=best_set, reasons=reasons))
+    places, names, label = [row[0] for row in found], model.vocabulary.keywords, model.vocabulary.label
+    rows = [
+        (records.ids[record], rank, names[keyword], label(keyword, languages[record]), score, *why)
+        for record, rank, keyword, score, why in found
+    ]
     columns = ["id", "rank", "keyword", "label", "score", *(COLUMNS if reasons else [])]
     table = pd.DataFrame(rows, pd.Index(places, dtype=int, name="record"), columns)
     if any(model.vocabulary.notations):

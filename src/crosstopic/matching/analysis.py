@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -10,6 +11,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from crosstopic.errors import InputError
+from crosstopic.io.columns import TEXTS, recognised
 from crosstopic.io.headers import column_name
 from crosstopic.io.sources import Reader
 from crosstopic.matching import outputs
@@ -62,10 +64,13 @@ class Analysis:
             return compare(model, model.assignments["language"], level, every)
         if documents is None:
             raise InputError(f"A result does not keep the column `{by}`. Give the documents that have it.")
-        table, names = joined(model, documents, self._reader((), self.columns_), name.__eq__)
+        reader = self._reader((), self.columns_)
+        if name in {one.name for one in recognised([name]) if one.role in (*TEXTS, "summary")}:  # so that it is no text
+            reader.columns = replace(reader.columns, others={**reader.columns.others, "group": [name]})
+        table, names = joined(model, documents, reader, name.__eq__)
         if name not in table:
             raise InputError(
-                f"The input has no column `{by}` beside its texts, but has {listed(names, 20)}. Check --by."
+                f"The input has no column `{by}`, but has {listed(names, 20) or 'only texts'}. Check --by."
             )
         return compare(model, table[name], level, every)
 
@@ -84,10 +89,14 @@ class Analysis:
         """
         from crosstopic.matching.editing import Edits, edited
 
-        merges = list(merge)
-        if any(isinstance(one, Integral) for one in merges):
-            raise InputError("`merge` is a list of groups of clusters. Write merge=[(3, 7)].")
-        return self._with(edited(self._model, Edits(move or {}, list(unmatch), merges, list(split), rename or {})))
+        try:
+            moves = {(cluster, language): end for (cluster, language), end in dict(move or {}).items()}
+            parts, merges = [(cluster, language) for cluster, language in unmatch], list(map(list, merge))
+            wanted = Edits(moves, parts, merges, list(split), dict(rename or {}))
+        except (TypeError, ValueError) as error:
+            forms = 'merge=[(3, 7)], split=[2], rename={4: "Sport"}, move={(5, "sw"): 8} or unmatch=[(6, "sw")]'
+            raise InputError(f"An edit has the wrong form. Write {forms}.") from error
+        return self._with(edited(self._model, wanted))
 
     def without_text(self) -> Self:
         """A new matcher whose report and folder have no excerpts."""

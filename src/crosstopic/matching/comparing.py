@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm, studentized_range
 
 from crosstopic.errors import InputError
-from crosstopic.inference.matching.shares import intervals
+from crosstopic.inference.matching.shares import TAIL, intervals, match_spread
 from crosstopic.io.dates import periods
 from crosstopic.limits import MOST_GROUPS
 from crosstopic.matching.model import MatcherModel
@@ -41,10 +42,11 @@ def compare(model: MatcherModel, groups: pd.Series, level: int = 1, every: str |
             "Choose another column, or gather dates with --every."
         )
     counts = _crossed(codes, clusters[used], (len(names), len(mixed)))
-    confidence = np.zeros((len(languages), len(mixed)))  # also where a part is missing: it may be in another cluster
-    confidence[parts["language"].map(languages.index), parts["cluster"]] = parts["confidence"]
+    sizes, confidence, doubtful = np.zeros((3, len(languages), len(mixed)))
+    at = parts["language"].map(languages.index), parts["cluster"]
+    sizes[at], confidence[at], doubtful[at] = parts["documents"], parts["confidence"], parts["status"] == "doubtful"
     by_language = _crossed(codes, model.languages[used], (len(names), len(languages)))
-    low, high = intervals(counts, mixed, by_language, confidence)
+    low, high = intervals(counts, mixed, by_language, match_spread(sizes, confidence, doubtful > 0))
     numbers = np.unique(parts["cluster"])
     values = {"documents": counts.astype(int), "share": counts / counts.sum(1, keepdims=True), "low": low, "high": high}
     keys = {"cluster": np.repeat(numbers, len(names)), "group": np.tile(names.to_numpy(object), len(numbers))}
@@ -54,6 +56,13 @@ def compare(model: MatcherModel, groups: pd.Series, level: int = 1, every: str |
 
 
 def differing(table: pd.DataFrame) -> pd.Series:
-    """For each cluster of a comparison, whether two groups' intervals lie apart."""
-    clusters = table.groupby("cluster")
-    return clusters["low"].max() > clusters["high"].min()
+    """For each cluster of a comparison, whether two groups' intervals lie apart.
+
+    Among many groups some would by chance, so the intervals are first widened to Tukey's range for their number.
+    """
+    n_groups = max(table["group"].nunique(), 2)
+    wider = max(studentized_range.ppf(1 - TAIL, n_groups, np.inf) / (2 * norm.isf(TAIL)), 1)
+    low, high = (
+        (table["share"] + wider * (table[end] - table["share"])).groupby(table["cluster"]) for end in ("low", "high")
+    )
+    return low.max() > high.min()

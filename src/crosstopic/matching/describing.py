@@ -14,7 +14,7 @@ from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.levels import Clustering
 from crosstopic.inference.matching.shares import mixups
 from crosstopic.matching import tables
-from crosstopic.matching.documents import Documents
+from crosstopic.matching.documents import Documents, check_of
 from crosstopic.matching.examples import choose_examples
 from crosstopic.matching.layout import lay_out
 from crosstopic.matching.model import MatcherModel, level_columns
@@ -41,6 +41,7 @@ def _summary(
             "levels": [len(level.parents) for level in fit.levels],
             "topics": fit.topics.theta.shape[1],
             "without_usable_words": int((~corpus.usable).sum()),
+            "without_ids": int(table["numbered"].sum()),
             "copies": int((corpus.usable & ~corpus.counted).sum()),
             "in_another_language": int((corpus.languages != filed.to_numpy()).sum()),
             "boilerplate_passages": len(vectoriser.boilerplate),
@@ -112,4 +113,6 @@ def describe(
     if not fit.mixture:  # the topics are then all that says what is similar
         points = np.sqrt(model.place(corpus.collection.rows(rows)).fitted @ fit.topics.theta)
     x, y = lay_out(rng, points).astype(float).round(3).T
-    return replace(model, examples=model.examples.assign(x=x, y=y))
+    return replace(
+        model, examples=model.examples.assign(x=x, y=y, check=list(map(check_of, model.examples["excerpt"])))
+    )

@@ -113,6 +113,11 @@ def excerpt(text: str) -> str:
     return " ".join(text[:EXCERPT_LENGTH].split()) + "…" * (len(text) > EXCERPT_LENGTH)
 
 
+def check_of(beginning: str) -> int:
+    """One byte of an `excerpt`'s hash, or −1 for none. It tells whether a text is the same, and nothing of the text."""
+    return int(word_hashes([beginning])[0] & 0xFF) if beginning else -1
+
+
 def _texts(rows: pd.DataFrame, split: Splitter) -> Documents:
     texts, groups = rows["text"].to_numpy(), rows.groupby("language").indices
     content = concatenate(split(texts[some], language) for language, some in groups.items())

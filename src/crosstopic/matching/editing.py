@@ -48,7 +48,7 @@ class _Draft:
 
     def _cluster(self, number: int) -> int:
         if number not in self._now:
-            raise InputError(f"There is no cluster {number}. Give one of {listed(sorted(self._now), 30)}.")
+            raise InputError(f"There is no cluster {number!r}. Give one of {listed(sorted(self._now), 30)}.")
         return self._now[number]
 
     def _unchanged(self) -> Ints:
@@ -86,7 +86,6 @@ class _Draft:
         self.steps.append(step)
         self._now = {number: int(step.routes[-1, cluster]) for number, cluster in self._now.items()}
         self._now |= {cluster: cluster for cluster in range(step.routes.shape[1], step.n_clusters)}
-        self.names = {self._now[cluster]: name for cluster, name in sorted(self.names.items(), reverse=True)}
 
     def move(self, moves: Iterable[tuple[Part, int | None]]) -> None:
         """Each part to a cluster, or to a new one of its own."""
@@ -106,6 +105,7 @@ class _Draft:
             self.said.append(done.format(f"the {language} part of cluster {cluster}", end))
         ends = routes[parts["language"].map(known.index), parts["cluster"]]
         for cluster in np.setdiff1d(parts["cluster"], ends):  # it has gone, so new documents follow its largest part
+            self.names.pop(cluster, None)
             largest = np.argmax(parts["documents"] * (parts["cluster"] == cluster))
             routes[routes[:, cluster] == cluster, cluster] = ends[largest]
         self._take(Step.regrouping(routes))
@@ -117,6 +117,8 @@ class _Draft:
         if len(clusters) > 1:
             routes[:, clusters] = clusters[0]
             self._take(Step.regrouping(routes))
+            if names := [self.names.pop(cluster) for cluster in clusters if cluster in self.names]:
+                self.names[clusters[0]] = names[0]
             self.said.append(f"Merged {listed(clusters[1:], len(clusters))} into cluster {clusters[0]}.")
 
     def split(self, number: int) -> None:
@@ -132,10 +134,18 @@ class _Draft:
         self.said.append(f"Split cluster {cluster} into {cluster} and {step.ends.max()}.")
 
     def rename(self, number: int, name: str) -> None:
-        if not (name := " ".join(str(name).split())):
+        if not (name := " ".join(str(name or "").split())):
             raise InputError(f"The new name of cluster {number} is empty. Give it one.")
         self.names[cluster := self._cluster(number)] = name
         self.said.append(f"Named cluster {cluster} “{name}”.")
+
+
+def _statuses(fresh: pd.DataFrame, documents: pd.DataFrame, earlier: pd.DataFrame) -> pd.Series:
+    """An edit is no evidence that other languages lack a theme, so a part is `alone` only if most of it was before."""
+    flows = documents.groupby(["now", "language", "cluster"]).size().reset_index(name="moved")
+    largest = flows.merge(earlier, on=["cluster", "language"]).sort_values("moved").groupby(["now", "language"]).last()
+    was = largest["status"].reindex(pd.MultiIndex.from_frame(fresh[["cluster", "language"]])).to_numpy()
+    return fresh["status"].mask((fresh["status"] == "alone") & (was != "alone"), "doubtful")
 
 
 def _regrouped(draft: _Draft) -> MatcherModel:
@@ -160,6 +170,7 @@ def _regrouped(draft: _Draft) -> MatcherModel:
         if len(touched := np.union1d(before[before != clusters], clusters[before != clusters])):
             judged = judge(measure(evidence, clusters, len(parents)), tied)
             fresh = tables.cluster_table(vectoriser, evidence, documents.assign(cluster=clusters), parents, judged)
+            fresh["status"] = _statuses(fresh, documents.assign(now=clusters, cluster=before), parts)
             parts = pd.concat([parts[~parts["cluster"].isin(touched)], fresh[fresh["cluster"].isin(touched)]])
         each.append(parts.assign(parent=parents[parts["cluster"]]).sort_values("cluster", kind="stable"))
     parts, finer_parts = tables.by_level(each)

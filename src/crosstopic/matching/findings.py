@@ -1,15 +1,16 @@
 """A result in plain words: its clusters' names, its languages side by side, and what to doubt."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from crosstopic.inference.matching.confidence.calibration import MATCHED
 from crosstopic.matching.model import MatcherModel
-from crosstopic.progress import counted
+from crosstopic.progress import counted, in_words
 from crosstopic.report.pages import listed
 from crosstopic.text.languages import english_name, language_key
+from crosstopic.text.rules import WordRules
 
 SURE = 0.9
 _FEW = 10  # documents of a part
@@ -22,7 +23,9 @@ def cluster_names(parts: pd.DataFrame) -> dict[int, str]:
     english = (parts["language"].map(language_key) == "en") & (parts["documents"] * 5 >= largest)
     ranked = parts.assign(english=english, worded=parts["words"] != "")
     main = ranked.sort_values(["worded", "english", "documents"], ascending=False).drop_duplicates("cluster")
-    names = {part.cluster: part.label or ", ".join(listed(part.words)[:3]) for part in main.itertuples()}
+    fillers = frozenset().union(*map(WordRules().stop_words, parts["language"].unique()))  # of misfiled documents
+    words = {part.cluster: sorted(listed(part.words), key=fillers.__contains__) for part in main.itertuples()}
+    names = {part.cluster: part.label or ", ".join(words[part.cluster][:3]) for part in main.itertuples()}
     return {
         cluster: name[:_LONGEST_NAME] + "…" * (len(name) > _LONGEST_NAME) for cluster, name in sorted(names.items())
     }
@@ -48,11 +51,6 @@ def overview(model: MatcherModel) -> pd.DataFrame:
     return pd.concat([named, sizes], axis=1).rename_axis(index="cluster", columns=None)
 
 
-def _joined(names: Iterable[str], word: str = "and") -> str:
-    *others, last = names
-    return f"{', '.join(others)} {word} {last}" if others else last
-
-
 def _of_cluster(parts: pd.DataFrame, languages: list[str], tied: list[str]) -> Iterator[str]:
     def why(part: pd.Series) -> str:
         if part["documents"] < _FEW:
@@ -67,13 +65,13 @@ def _of_cluster(parts: pd.DataFrame, languages: list[str], tied: list[str]) -> I
         reasons.setdefault(why(part), []).append(
             f"{english_name(part['language'])} ({part['confidence'] * 100 // 1 / 100:.2f})"
         )
-    yield from (f"The match is doubtful in {_joined(some)}: {reason}." for reason, some in reasons.items())
+    yield from (f"The match is doubtful in {in_words(some)}: {reason}." for reason, some in reasons.items())
     alone = parts["language"][parts["status"] == "alone"]
     if lacking := [english_name(name) for name in languages if name not in set(parts["language"])]:
         unknown = "" if len(alone) or parts["matched"].any() else " Its theme may still be there, in another cluster."
-        yield f"It has no documents in {_joined(lacking, 'or')}.{unknown}"
+        yield f"It has no documents in {in_words(lacking, 'or')}.{unknown}"
     if len(alone) and len(parts) > len(alone):
-        yield f"Nearly all of it is in {_joined(map(english_name, alone))}, and the rest may be strays."
+        yield f"Nearly all of it is in {in_words(map(english_name, alone))}, and the rest may be strays."
 
 
 def doubts(model: MatcherModel) -> pd.DataFrame:
@@ -82,7 +80,7 @@ def doubts(model: MatcherModel) -> pd.DataFrame:
     rows = list[tuple[int | None, str]]()
     if len(languages) > 1 and (loose := [english_name(name) for name in languages if name not in tied]):
         how = "so the clusters there are matched by their shapes alone. Read their words before you rely on a match"
-        rows.append((None, f"Few or no shared words tie in {_joined(loose)}, {how}."))
+        rows.append((None, f"Few or no shared words tie in {in_words(loose)}, {how}."))
     if (torn := (model.assignments["probability"] < 0.5).mean()) >= 0.05:
         rows.append((None, f"{torn:.0%} of the documents lie between clusters, and may well belong in another."))
     if empty := model.summary["counts"]["without_usable_words"]:

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_integer_dtype
 
 from crosstopic.errors import InputError
 from crosstopic.io.documents import KEPT, refuse, source_rows
 from crosstopic.io.sources import Reader
-from crosstopic.matching.documents import named_rows, named_table
+from crosstopic.io.tables import own_index
+from crosstopic.matching.documents import EXCERPT_LENGTH, check_of, excerpt, named_rows, named_table
 from crosstopic.matching.model import MatcherModel
 from crosstopic.models.views import Ints
 from crosstopic.progress import counted, log
@@ -47,6 +49,16 @@ def _documents_of(table: pd.DataFrame, model: MatcherModel) -> Ints:
     return found
 
 
+def _check_order(model: MatcherModel, beginnings: pd.Series) -> None:
+    """Where ids are rows' numbers, only the texts can show that the rows are in another order."""
+    sample = model.examples.assign(text=beginnings.to_numpy()[model.examples["document"]]).query("check >= 0").dropna()
+    if 10 * sum(check_of(excerpt(one.text)) != one.check for one in sample.itertuples()) > len(sample):
+        raise InputError(
+            "The result's ids are rows' numbers, and the input has other texts in those rows. Give the rows that were "
+            "matched, in the same order, or match them again with a column `id`."
+        )
+
+
 def joined(
     model: MatcherModel, data: Any, reader: Reader, wanted: Callable[[str], bool]
 ) -> tuple[pd.DataFrame, list[str]]:
@@ -54,13 +66,19 @@ def joined(
 
     A document that the input lacks has empty cells.
     """
-    names, cells, columns = [], [], dict[str, None]()
+    names, cells, columns, numbered = [], [], dict[str, None](), model.summary["counts"]["without_ids"] > 0
+    if numbered and (index := own_index(data)) is not None and is_integer_dtype(index) and not index.name:
+        data = data.set_axis(index + 1)  # what sorting or filtering has left of the rows' places, which begin at 0
     for batch in source_rows(data, Reader(replace(reader.columns, kept=True), reader.encoding)):
         rows = batch if "text" in batch else batch.assign(language=batch["language"].replace("", UNDETERMINED))
         rows = named_rows(rows, {}).rename(columns={"text": KEPT + TEXT})
         own = [name.removeprefix(KEPT) for name in rows if name.startswith(KEPT)]
         columns |= dict.fromkeys(filter(None, own))
-        names.append(rows[_NAMING])
+        names.append(
+            rows[_NAMING].assign(
+                beginning=rows[KEPT + TEXT].str[: EXCERPT_LENGTH + 1] if numbered and TEXT in own else None
+            )
+        )
         cells.append(pd.DataFrame({name: _as_text(rows[KEPT + name]) for name in filter(wanted, own)}, rows.index))
     if not names:
         raise InputError("The input has no documents. Add rows under the header.")
@@ -80,6 +98,7 @@ def joined(
     found, firsts = np.unique(documents, return_index=True)
     rows = np.full(len(model.assignments) + 1, -1)
     rows[found] = firsts
+    _check_order(model, table["beginning"].reindex(rows[:-1]))
     if missing := int((rows[:-1] < 0).sum()):
         log.warning("The input lacks %s of the result.", counted(missing, "document"))
     if strangers := int((documents < 0).sum()):

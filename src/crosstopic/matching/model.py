@@ -52,8 +52,8 @@ class MatcherModel:
         assignments: `id, language, cluster, probability` and any `cluster_2`, …, where a cluster of −1 is none.
         clusters: a row for each language's part of each cluster.
         subclusters: the same for the finer levels.
-        examples: a sample's `document` (its row), `typicality`, `x` and `y` on a map, and `excerpt`. A model file
-            has no excerpts.
+        examples: a sample's `document` (its row), `typicality`, `x` and `y` on a map, `excerpt`, and its
+            `check`. A model file has no excerpts.
         confusion: `label, language, cluster, documents`, for the documents that had labels.
         tree: SciPy's linkage matrix over the clusters of `numbers`.
         mixups: for each level, cluster × cluster: how many of the first's documents may belong in the second.

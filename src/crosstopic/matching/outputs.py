@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crosstopic.errors import ModelError
+from crosstopic.errors import InputError, ModelError
 from crosstopic.inference.matching.collection import Collection, Known
 from crosstopic.inference.matching.evidence import Evidence
 from crosstopic.io.arrays import MisfitError, Reader, require, sparse_arrays
@@ -33,6 +33,12 @@ def check_folder(folder: Path, inputs: Sequence[Path]) -> None:
     """Refuse, before any work is done, a folder that cannot be written to or in which an input would be replaced."""
     for name in RESULT:
         check_output(folder / name, inputs)
+
+
+def check_apart(folder: Path, result: Path) -> None:
+    """Refuse to write edits over the result that they are made to."""
+    if folder.exists() and (model := folder / RESULT[-1]).exists() and any(map(result.samefile, (folder, model))):
+        raise InputError(f"{folder} is the result that is edited, and would be overwritten. Choose another output.")
 
 
 def unused_folder(stem: Path) -> Path:

@@ -13,7 +13,6 @@ from crosstopic.matching.charts import report_charts, shown_examples
 from crosstopic.matching.examples import TYPICAL
 from crosstopic.matching.model import MatcherModel
 from crosstopic.report.pages import render, topic_rows
-from crosstopic.text.searching import FOLDS
 
 _MOST_CELLS = 3000  # parts or topic lists that are shown, which keeps the page small
 _LEAST_SHARE = 0.002  # of a language's words that a topic must have. With less, its words there are the prior's
@@ -88,6 +87,7 @@ def cluster_page(model: MatcherModel, *, live: bool = False) -> str:
     return render(
         "clusters.html",
         "figures.js",
+        "folding.js",
         "clusters.js",
         **cards(model),
         live=live,
@@ -98,7 +98,6 @@ def cluster_page(model: MatcherModel, *, live: bool = False) -> str:
         n_sure=findings.sure_clusters(model),
         doubts=list(doubts.fillna({"cluster": -1}).itertuples()),
         has_text=bool((model.examples["excerpt"] != "").any()),
-        folds=FOLDS,
         topics=_topics(model),
         theta=np.asarray(model.topics.theta) * (not model.steps),  # edited clusters have no topics of their own
         charts=report_charts(model),

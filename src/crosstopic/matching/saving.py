@@ -12,6 +12,7 @@ from crosstopic.inference.matching.prediction import Level, Mixture
 from crosstopic.inference.matching.shares import mixups
 from crosstopic.io.arrays import Reader, require
 from crosstopic.io.model_files import Saved
+from crosstopic.matching.documents import check_of
 from crosstopic.matching.format1 import LinearScorer, Quantiser, migrated
 from crosstopic.matching.lexicon import Lexicon, ViewWords
 from crosstopic.matching.model import MatcherModel
@@ -108,11 +109,16 @@ def _with_mixups(saved: Saved) -> Saved:
     names = [pd.MultiIndex.from_frame(table[["language", "id"]]) for table in (documents, examples)]
     rows = {"document": names[0].get_indexer(names[1]).tolist(), "typicality": tables["examples"]["probability"]}
     shown = rows | {name: tables["examples"][name] for name in ("excerpt", "x", "y")}
+    shown["check"], numbers = list(map(check_of, shown["excerpt"])), list(map(str, range(1, len(documents) + 1)))
+    counts = details["summary"]["counts"] | {"without_ids": len(numbers) * (list(documents["id"]) == numbers)}
     arrays = {"sizes": np.bincount(tables["clusters"]["cluster"], tables["clusters"]["documents"])}
     points, chances = np.zeros((len(documents), 1)), documents["probability"].to_numpy(float)
     for level, clusters in enumerate(documents.filter(regex="^cluster").to_numpy().T, 1):
         arrays[f"mixups/{level}"] = mixups(points, clusters, chances, clusters.max() + 1)
-    changed = {"tables": tables | {"examples": shown}, "summary": details["summary"] | {"edits": [], "names": {}}}
+    changed = {
+        "tables": tables | {"examples": shown},
+        "summary": details["summary"] | {"counts": counts, "edits": [], "names": {}},
+    }
     return saved._replace(details=details | changed, arrays=saved.arrays | arrays, version=4)
 
 

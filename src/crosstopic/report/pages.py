@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from crosstopic.progress import counted
 from crosstopic.report.charts import colour
 from crosstopic.text.languages import direction, english_name
+from crosstopic.text.searching import FOLDS
 
 _LOADER = PackageLoader("crosstopic.report")
 
@@ -37,7 +38,7 @@ def render(template: str, *scripts: str, **values: Any) -> str:
     environment = _environment()
     source = "".join(_LOADER.get_source(environment, script)[0] for script in scripts if script)
     digest = base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
-    page = environment.get_template(template).render(script=source, digest=digest, **values)
+    page = environment.get_template(template).render(script=source, digest=digest, folds=FOLDS, **values)
     return page.encode(errors="replace").decode()
 
 

@@ -1,110 +1,114 @@
 """Annif's REST API, version 1."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, HTTPException, Query, Request
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi.responses import JSONResponse, Response
 
 from crosstopic.errors import InputError
+from crosstopic.service import bodies, schemas
+from crosstopic.service.openapi import described
 from crosstopic.service.projects import Keywords, Question
+from crosstopic.service.store import Projects, Served, find
 from crosstopic.text.identification import identifiable, probabilities
 
-
-class Wishes(BaseModel):
-    limit: int = Field(10, ge=0, le=2**31 - 1, description="At most this many keywords.")
-    threshold: float = Field(0.0, ge=0, le=1, description="Only keywords at least this probable.")
-    language: str | None = Field(None, description="Of the labels. By default the record's own.")
-    reasons: bool = Field(False, description="Add `label_found`, `words` and `similar_records`.")
-
-    def question(self, text: str, metadata: Mapping[str, str]) -> Question:
-        return Question(text, metadata, self.limit, self.threshold, self.language or None, self.reasons)
+_LEARNER = ThreadPoolExecutor(1)
+_MOST_LEARNING = 16  # requests that may wait to be learned
 
 
-class TextForm(Wishes):
-    model_config = ConfigDict(extra="allow")
-    text: str = Field("", description="The record. Or give `metadata_title`, `metadata_abstract`, `metadata_authors`.")
+async def _suggest(
+    project: Served[Keywords], wishes: schemas.Wishes, records: Sequence[tuple[str, Mapping[str, str], Sequence[str]]]
+) -> Sequence[dict[str, Any]]:
+    project.now.check_language(wishes.language)
+    size = bodies.size_of(text for body, metadata, _ in records for text in (body, *metadata.values()))
+    wanted = wishes.limit, wishes.threshold, wishes.language, wishes.reasons, object()
+    return await project.batcher.ask([Question._make([*record, *wanted]) for record in records], size)
 
 
-class Document(BaseModel):
-    text: str
-    document_id: str | None = None
-    metadata: dict[str, str] = Field({}, description="`title`, `abstract`, `authors`, `language`.")
+def router(projects: Projects, check_learner: Callable[[Request], None] | None) -> APIRouter:
+    """Learning is off with no `check_learner`, which refuses a request that may not teach."""
+    routes, learning = APIRouter(prefix="/v1"), asyncio.Semaphore(_MOST_LEARNING)
+    forms = bodies.FORM, bodies.JSON
 
-
-class Documents(BaseModel):
-    documents: list[Document] = Field(
-        max_length=32, description="Each has `text`, and may have `document_id` and `metadata`."
+    @routes.post(
+        "/projects/{project_id}/suggest", **described(schemas.Suggestions, schemas.TextForm, *forms, errors=(404,))
     )
+    async def suggest(project_id: str, request: Request) -> Response:
+        """Ranked keywords for one record. Its fields may be in the address too."""
+        project, form = find(projects, project_id), await bodies.form_body(request, schemas.TextForm)
+        sent = (name for name in form.model_fields_set if name.startswith("metadata_"))
+        metadata = {name.removeprefix("metadata_"): str(getattr(form, name)) for name in sorted(sent)}
+        if "text" not in form.model_fields_set and not any(metadata.values()):
+            raise InputError("The request has no `text`. Add it.")
+        return JSONResponse((await _suggest(project, form, [(form.text, metadata, form.given)]))[0])
 
+    @routes.post(
+        "/projects/{project_id}/suggest-batch", **described(list[schemas.Suggestions], schemas.Documents, errors=(404,))
+    )
+    async def suggest_batch(project_id: str, request: Request, wishes: Annotated[schemas.Wishes, Query()]) -> Response:
+        """Ranked keywords for up to 32 records."""
+        project, asked = find(projects, project_id), (await bodies.json_body(request, schemas.Documents)).documents
+        answers = await _suggest(project, wishes, [(one.text, one.metadata, one.given) for one in asked])
+        return JSONResponse(
+            [answer | {"document_id": one.document_id} for answer, one in zip(answers, asked, strict=True)]
+        )
 
-class Detection(BaseModel):
-    text: str
-    languages: list[Annotated[str, Field(min_length=2, max_length=3)]] = Field(min_length=1, max_length=5)
+    @routes.post(
+        "/projects/{project_id}/learn", status_code=204, **described(None, schemas.Corrections, errors=(403, 404))
+    )
+    async def learn(project_id: str, request: Request) -> Response:
+        """Teach the model these records' keywords, under `serve --learn`. They are on disk when the answer comes."""
+        project = find(projects, project_id)
+        if not check_learner:
+            raise HTTPException(403, "Learning is off. Start the service with --learn, or run `crosstopic learn`.")
+        check_learner(request)
+        documents = (await bodies.json_body(request, schemas.Corrections)).root
+        bodies.size_of(text for one in documents for text in (one.text, *one.metadata.values()))
+        if learning.locked():
+            raise HTTPException(503, "Other corrections are waiting. Send this one again in a moment.")
+        async with learning:
+            if documents:
+                await asyncio.get_running_loop().run_in_executor(_LEARNER, project.learn, documents)
+        return Response(status_code=204)
 
-
-def find[T](models: Mapping[str, T], name: str) -> T:
-    if name not in models:
-        raise HTTPException(404, f"There is no {name!r}. There are: {', '.join(models) or 'none'}.")
-    return models[name]
-
-
-def detect_language(asked: Detection) -> dict[str, Any]:
-    """The chance that the text is in each language, and under `null` that it is in none of them."""
-    for language in (language for language in asked.languages if not identifiable(language)):
-        raise InputError(f"The language {language!r} cannot be identified. Leave it out.")
-    shares = probabilities(asked.text, asked.languages)
-    results = [{"language": name, "score": share} for name, share in zip([*asked.languages, None], shares, strict=True)]
-    return {"results": sorted(results, key=lambda result: -result["score"])}
-
-
-def router(projects: Mapping[str, Keywords]) -> APIRouter:
-    routes = APIRouter(prefix="/v1")
-
-    @routes.get("/")
-    def about() -> dict[str, str]:
+    @routes.get("", include_in_schema=False)
+    @routes.get("/", **described(schemas.Version))
+    async def about() -> dict[str, str]:
         """The service's name and version."""
         return {"title": "crosstopic", "version": version("crosstopic")}
 
-    @routes.get("/vocabs")
-    def vocabularies() -> dict[str, Any]:
+    @routes.get("/vocabs", **described(schemas.Vocabularies))
+    async def vocabularies() -> dict[str, Any]:
         """Each project's vocabulary."""
-        return {"vocabs": [project.description["vocab"] for project in projects.values()]}
+        return {"vocabs": [project.now.description["vocab"] for project in projects.values()]}
 
-    @routes.get("/projects")
-    def all_projects() -> dict[str, Any]:
+    @routes.get("/projects", **described(schemas.Projects))
+    async def all_projects() -> dict[str, Any]:
         """The keyword models."""
-        return {"projects": [project.description for project in projects.values()]}
+        return {"projects": [project.now.description for project in projects.values()]}
 
-    @routes.get("/projects/{project_id}")
-    def one_project(project_id: str) -> dict[str, Any]:
+    @routes.get("/projects/{project_id}", **described(schemas.Project, errors=(404,)))
+    async def one_project(project_id: str) -> dict[str, Any]:
         """One keyword model."""
-        return find(projects, project_id).description
+        return find(projects, project_id).now.description
 
-    @routes.post("/projects/{project_id}/suggest")
-    async def suggest(project_id: str, form: Annotated[TextForm, Form()], request: Request) -> dict[str, Any]:
-        """Ranked keywords for one record."""
-        project, extra = find(projects, project_id), form.model_extra or {}
-        metadata = {key.removeprefix("metadata_"): str(extra[key]) for key in extra if key.startswith("metadata_")}
-        if "text" not in await request.form() and not metadata:
-            raise InputError("The form has no `text`. Add it.")
-        return {"results": (await project.suggest([form.question(form.text, metadata)]))[0]}
+    @routes.post("/detect-language", **described(schemas.Detected, schemas.Detection))
+    async def detect_language(request: Request) -> dict[str, Any]:
+        """The chance that the text is in each language, and under `null` that it is in none of them."""
+        asked = await bodies.json_body(request, schemas.Detection)
+        for language in (language for language in asked.languages if not identifiable(language)):
+            raise InputError(f"The language {language[:40]!r} cannot be identified. Leave it out.")
+        shares = zip(
+            [*asked.languages, None], await asyncio.to_thread(probabilities, asked.text, asked.languages), strict=True
+        )
+        return {
+            "results": sorted(
+                ({"language": name, "score": share} for name, share in shares), key=lambda one: -one["score"]
+            )
+        }
 
-    @routes.post("/projects/{project_id}/suggest-batch")
-    async def suggest_batch(
-        project_id: str, body: Documents, wishes: Annotated[Wishes, Query()]
-    ) -> list[dict[str, Any]]:
-        """Ranked keywords for up to 32 records."""
-        questions = [wishes.question(one.text, one.metadata) for one in body.documents]
-        answers = zip(await find(projects, project_id).suggest(questions), body.documents, strict=True)
-        return [{"results": some, "document_id": one.document_id} for some, one in answers]
-
-    @routes.post("/projects/{project_id}/learn")
-    def learn(project_id: str) -> None:
-        """Always 403: no request changes a model."""
-        find(projects, project_id)
-        raise HTTPException(403, "Learning is off. Add the records to the training data, and run `crosstopic train`.")
-
-    routes.post("/detect-language")(detect_language)
     return routes

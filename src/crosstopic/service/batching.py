@@ -5,7 +5,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 MOST = 64  # questions that a batch is filled up to
+LARGE = 200_000  # bytes of a request, beyond which it waits only for other large ones, and no small one for it
 _WORKER = ThreadPoolExecutor(1)  # models answer one batch at a time, away from the event loop
+_SLOW_WORKER = ThreadPoolExecutor(1)
+
+
+async def slowly[T](function: Callable[..., T], *arguments: object) -> T:
+    """Long work, one piece at a time, beside the batches."""
+    return await asyncio.get_running_loop().run_in_executor(_SLOW_WORKER, function, *arguments)
 
 
 class RequestBatcher[Question, Answer]:
@@ -16,10 +23,12 @@ class RequestBatcher[Question, Answer]:
         self._waiting: list[tuple[Sequence[Question], asyncio.Future[Sequence[Answer]]]] = []
         self._working: asyncio.Task[None] | None = None
 
-    async def ask(self, questions: Sequence[Question]) -> Sequence[Answer]:
-        """An answer for each question."""
+    async def ask(self, questions: Sequence[Question], size: int = 0) -> Sequence[Answer]:
+        """An answer for each question. Together they have `size` bytes."""
         if not questions:
             return []
+        if size > LARGE:
+            return await slowly(self._answer, questions)
         future: asyncio.Future[Sequence[Answer]] = asyncio.get_running_loop().create_future()
         self._waiting.append((questions, future))
         if self._working is None or self._working.done():

@@ -1,18 +1,23 @@
-"""Models as the service offers them: loaded, warm, and answering in batches."""
+"""A recommender as one of Annif's projects."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
-from pathlib import Path
+from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from crosstopic.errors import InputError
+from crosstopic.keywords.browsing import Browser
 from crosstopic.keywords.estimator import KeywordRecommender
 from crosstopic.keywords.reading import from_requests
 from crosstopic.keywords.reasons import COLUMNS
-from crosstopic.loading import load
-from crosstopic.matching.estimator import ClusterMatcher
-from crosstopic.service.batching import MOST, RequestBatcher
-from crosstopic.text.languages import closest
+from crosstopic.keywords.suggesting import suggestion_rows
+from crosstopic.progress import in_words
+from crosstopic.service.batching import MOST
+from crosstopic.text.languages import UNDETERMINED, closest, english_name
+
+type Titles = Mapping[str | int, str]  # of indexed records, by their texts' digests and by their ids
 
 _MOST_CACHED = 10_000  # words whose splitting is remembered, so that memory does not grow with the requests
 
@@ -22,96 +27,86 @@ class Question(NamedTuple):
 
     text: str
     metadata: Mapping[str, str]
+    given: Sequence[str] = ()
     limit: int = 10
     threshold: float = 0.0
-    language: str | None = None  # of the labels
+    language: str = ""  # of the labels
     reasons: bool = False
     request: object = None  # the records of one request that name no language get their labels in one
 
 
-class Keywords:
-    """A recommender as one of Annif's projects."""
+def foreign(language: str, known: Sequence[str]) -> str:
+    """What to say of a text in a language that the model lacks, or else nothing."""
+    if language == UNDETERMINED or UNDETERMINED in known or closest(language, known):
+        return ""
+    return f"This looks like {english_name(language)}, and the model knows {in_words(map(english_name, known))}."
 
-    def __init__(self, name: str, path: Path, recommender: KeywordRecommender) -> None:
-        self.recommender, self.batcher = recommender, RequestBatcher(self._answer)
-        table = recommender.keywords_
-        self.languages = list(dict.fromkeys([*recommender.model_.vocabulary.languages, *recommender.languages_]))
+
+class Keywords:
+    """Loaded and warm. `warm` says that another model of its shapes has been."""
+
+    def __init__(
+        self, name: str, recommender: KeywordRecommender, modified: datetime, titles: Titles, *, warm: bool = False
+    ) -> None:
+        self.recommender, self.model, self._titles = recommender, recommender.model_, titles
+        self.languages = list(dict.fromkeys([*self.model.vocabulary.languages, *recommender.languages_]))
+        learned = sorted(self.model.learned.languages) if self.model.learned else []
+        self._read = list(dict.fromkeys([*recommender.languages_, *self.languages, *learned]))
         self.description: dict[str, Any] = {
             "project_id": name,
             "name": name,
             "language": recommender.languages_[0],
             "backend": {"backend_id": "crosstopic"},
-            "vocab": {"vocab_id": name, "languages": self.languages, "size": len(table), "loaded": True},
+            "vocab": {
+                "vocab_id": name,
+                "languages": self.languages,
+                "size": int(self.model.allowed.sum()),
+                "loaded": True,
+            },
             "vocab_language": recommender.languages_[0],
             "is_trained": True,
-            "modification_time": datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(),
+            "modification_time": modified.isoformat(),
             "metadata_fields": ["title", "abstract", "authors", "language"],
         }
-        words = " ".join(recommender.topics_["word"].head(60))
-        for size in (1, 2, 4, 8, 16, 32, MOST, 2 * MOST):  # each size of batch is compiled before a request needs it
-            self._answer([Question(words, {}, reasons=size == 1)] * size)
+        words = " ".join(word for some in self.model.topic_words.spellings for word in some[:30])
+        given = self.model.vocabulary.keywords[:1]
+        for size in (1,) if warm else (1, 2, 4, 8, 16, 32, MOST, 2 * MOST):  # each is compiled before it is needed
+            for accepted in ([], given):
+                self.answer([Question(words, {}, accepted, reasons=size == 1)] * size)
 
-    async def suggest(self, questions: Sequence[Question]) -> Sequence[list[dict[str, Any]]]:
-        for language in {question.language for question in questions if question.language}:
-            if not closest(language, self.languages):
-                raise InputError(f"The vocabulary has no labels in {language!r}. Ask for {', '.join(self.languages)}.")
-        request = object()
-        return await self.batcher.ask([question._replace(request=request) for question in questions])
+    @cached_property
+    def browser(self) -> Browser:
+        return Browser(self.model)
 
-    def _answer(self, questions: Sequence[Question]) -> list[list[dict[str, Any]]]:
-        answers: list[list[dict[str, Any]]] = [[] for _ in questions]
-        if (compounds := self.recommender.model_.analyser.lexicon.pieces).cache_info().currsize > _MOST_CACHED:
+    @cached_property
+    def _title_of(self) -> dict[str, str]:
+        """By the text, since an id may be only a row's number. A model of format 1 or 2 has only the ids."""
+        held = self.model.holdings.joined(self.model.learned.holdings) if self.model.learned else self.model.holdings
+        found = zip(held.ids, held.digests.tolist(), strict=True) if self._titles else ()
+        return {name: title for name, digest in found if (title := self._titles.get(digest or name))}
+
+    def check_language(self, language: str) -> None:
+        if language and not closest(language, self.languages):
+            raise InputError(f"The vocabulary has no labels in {language[:40]!r}. Ask for {', '.join(self.languages)}.")
+
+    def answer(self, questions: Sequence[Question]) -> list[dict[str, Any]]:
+        if (compounds := self.model.analyser.lexicon.pieces).cache_info().currsize > _MOST_CACHED:
             compounds.cache_clear()
-        for language, reasons in {(question.language, question.reasons) for question in questions}:
-            places = [at for at, one in enumerate(questions) if (one.language, one.reasons) == (language, reasons)]
-            records = self.recommender.model_.fitted_to(from_requests(questions[at][:2] for at in places))
-            records = records.labelled_alike([questions[at].request for at in places], {})
-            limit = max(1, *(questions[at].limit for at in places))
-            table = self.recommender.suggest(records, limit, language=language, reasons=reasons)
-            notations = table.pop("notation").tolist() if "notation" in table else [""] * len(table)
-            for (record, _, rank, keyword, label, score, *why), notation in zip(
-                table.itertuples(name=None), notations, strict=True
-            ):
-                if rank <= questions[places[record]].limit and score >= questions[places[record]].threshold:
-                    result = {"uri": keyword, "label": label, "notation": notation or None, "score": score}
-                    answers[places[record]].append(result | dict(zip(COLUMNS, why, strict=False)))
+        records = self.model.fitted_to(from_requests((*question[:3], "") for question in questions))
+        own = records.labelled_alike([question.request for question in questions], {}).label_languages
+        languages = [question.language or language for question, language in zip(questions, own, strict=True)]
+        answers: list[dict[str, Any]] = [{"results": []} for _ in questions]
+        for reasons in {question.reasons for question in questions}:
+            places = [at for at, question in enumerate(questions) if question.reasons == reasons]
+            limit, some = max(questions[at].limit for at in places), records.rows(np.array(places))
+            for record, rank, keyword, score, why in suggestion_rows(self.model, some, limit, reasons=reasons):
+                if rank <= (question := questions[at := places[record]]).limit and score >= question.threshold:
+                    result = self.model.vocabulary.described(keyword, languages[at]) | {"score": score}
+                    answers[at]["results"].append(result | self._reasons(why) if reasons else result)
+            for at in places if reasons else ():
+                answers[at] |= {"language": languages[at], "notice": foreign(records.label_languages[at], self._read)}
         return answers
 
-
-class Clusters:
-    """A matcher, which gives texts their clusters."""
-
-    def __init__(self, name: str, matcher: ClusterMatcher) -> None:
-        self.matcher, self.batcher = matcher, RequestBatcher(self._answer)
-        self.counts = matcher.model_.vectoriser.lexicon.analysis == "items"
-        clusters = matcher.clusters_.to_dict("records")
-        self.description = {"matcher_id": name, "languages": matcher.languages_, "clusters": clusters}
-        matcher.set_params(text_column="text", language_column="language", id_column="id", embedding_column="embedding")
-        word = matcher.topics_.iloc[0]
-        self._answer([{"language": word["language"], "text": word["word"], "items": {word["word"]: 1}}])
-
-    def _answer(self, documents: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-        rows, field = [], "items" if self.counts else "text"
-        for number, document in enumerate(documents):
-            row = {"id": number, "language": document["language"], "embedding": document.get("embedding")}
-            if (content := document.get(field)) is None:
-                raise InputError(f"This matcher takes `{field}`. Give that for each document.")
-            items = (content or {"": 0}).items() if self.counts else ()
-            rows += [row | {"item": item, "count": count} for item, count in items] or [row | {"text": content}]
-        found = self.matcher.predict_proba(rows)
-        placed = ((row.argmax().item(), row.max().item()) if row.any() else (None, None) for row in found)
-        return [{"cluster": cluster, "probability": probability} for cluster, probability in placed]
-
-
-def open_models(paths: Sequence[Path]) -> tuple[dict[str, Keywords], dict[str, Clusters]]:
-    """The recommenders and the matchers, each under its file's name without the suffix."""
-    names = [path.resolve().name if path.is_dir() else path.stem for path in paths]
-    for name in (name for name in names if names.count(name) > 1):
-        raise InputError(f"Two models would both be called {name!r}. Rename one, or give `match`'s folders.")
-    projects, matchers = {}, {}
-    for name, path in zip(names, paths, strict=True):
-        if isinstance(model := load(path), ClusterMatcher):
-            matchers[name] = Clusters(name, model)
-        else:
-            projects[name] = Keywords(name, path, model)
-    return projects, matchers
+    def _reasons(self, why: Sequence[Any]) -> dict[str, Any]:
+        found = dict(zip(COLUMNS, why, strict=True))
+        return found | {"similar_titles": list(filter(None, map(self._title_of.get, found["similar_records"])))}

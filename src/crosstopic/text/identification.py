@@ -40,6 +40,11 @@ def _languages() -> list[str]:
     return list(_identifier().labels)
 
 
+def known_languages() -> list[str]:
+    """The codes of those that can be asked about."""
+    return [code for code in _languages() if identifiable(code)]
+
+
 def identifiable(name: str) -> str | None:
     """The identifier's code for a language, if it knows it."""
     code = (language_of(name) or "").partition("-")[0]

@@ -73,6 +73,13 @@ def english_name(language: str) -> str:
     return langcodes.get(tag).display_name() if (tag := language_of(language)) else language
 
 
+def marc_code(language: str) -> str:
+    """Three letters, as catalogues have them: `ger` for `de`. It is "" for a name of the user's own."""
+    with suppress(LookupError):
+        return langcodes.get(tag).to_alpha3("B") if (tag := language_of(language)) else ""
+    return ""
+
+
 def direction(text: str, language: str = "") -> str:
     """ "rtl" or "ltr": by the language, or by most of the letters. The first letter may be that of a foreign name."""
     kinds = Counter(map(unicodedata.bidirectional, text[:300]))

@@ -9,12 +9,10 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crosstopic.limits import LARGEST_REQUEST
-
 _PRIVATE = [(b"x-frame-options", b"DENY"), (b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 
 
-def _limited(app: ASGIApp) -> ASGIApp:
+def _limited(app: ASGIApp, largest: int) -> ASGIApp:
     """Refuse a request as soon as its body passes the limit, whatever length it declares."""
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
@@ -24,8 +22,8 @@ def _limited(app: ASGIApp) -> ASGIApp:
             nonlocal size
             message = await receive()
             size += len(message.get("body", b""))
-            if size > LARGEST_REQUEST:
-                raise HTTPException(413, f"The request is over {LARGEST_REQUEST:,} bytes. Send less at a time.")
+            if size > largest:
+                raise HTTPException(413, f"The request is over {largest:,} bytes. Send less at a time.")
             return message
 
         await app(scope, counted, send)
@@ -53,7 +51,7 @@ def own_pages_only(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
-def guard(app: FastAPI, hosts: Sequence[str]) -> None:
+def guard(app: FastAPI, hosts: Sequence[str], largest: int = 1 << 20) -> None:
     """The application answers only to these names, so that no other site can reach it by pointing its own at it."""
-    app.add_middleware(_limited)
+    app.add_middleware(_limited, largest)
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)

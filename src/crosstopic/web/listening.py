@@ -30,7 +30,10 @@ class Server:
 
         host, port = listening.getsockname()[:2]
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
-        self._server, self._listening = uvicorn.Server(uvicorn.Config(app, log_level="warning")), listening
+        self._server, self._listening = (
+            uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=60)),
+            listening,
+        )
         self._thread = Thread(target=self.run, daemon=True)
 
     def run(self) -> None:

@@ -87,8 +87,9 @@ def create_app(session: Session) -> FastAPI:
             wanted &= clusters == search.cluster
         if search.language:
             wanted &= np.array([name == search.language for name in now.cards["languages"]])[now.model.languages]
-        if search.column and (value := search.value.strip().lower()):
-            wanted &= (texts.column(search.column).str.strip().str.lower() == value).to_numpy(bool)
+        if search.column and (value := search.value.strip()):
+            exact = (cells := texts.column(search.column).str.strip()) == value
+            wanted &= (exact if exact.any() else cells.str.lower() == value.lower()).to_numpy(bool)
         found = now.surest_first[wanted[now.surest_first]]
         found = found[np.argsort((texts.ids != search.words.strip()).to_numpy(bool)[found], kind="stable")]
         shown = now.rows(found[(search.page - 1) * PAGE : search.page * PAGE])

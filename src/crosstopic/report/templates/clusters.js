@@ -2,9 +2,6 @@
 const points = [...document.querySelectorAll("#map .points_marks path")];
 const items = [...document.querySelectorAll(".documents li")];
 const form = document.getElementById("search");
-const folds = JSON.parse(document.getElementById("documents").dataset.folds);
-const fold = (text) =>
-  folds.reduce((done, [from, to]) => done.replace(new RegExp(from, "g"), to), text.normalize("NFKD").toLowerCase());
 const texts = items.map((item) => fold(`${item.querySelector(".id").textContent} ${item.lastElementChild.textContent}`));
 const asked = () => Object.fromEntries(new FormData(form));
 

@@ -1,0 +1,67 @@
+"""Libraries' own formats as tables: MARC 21, MARCXML, OAI-PMH, BibTeX and RIS. A damaged record is passed over."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib import import_module
+from types import ModuleType
+
+import pandas as pd
+
+from crosstopic.errors import InputError
+from crosstopic.io.catalogues.entries import COLUMNS, Damaged, Entry
+from crosstopic.io.files import File, open_bytes
+from crosstopic.io.headers import NoHeaderError, Required
+from crosstopic.io.tables import batches
+from crosstopic.progress import counted, log
+
+# Each suffix's module, whose libraries are imported only when they are needed.
+FORMATS = dict.fromkeys([".mrc", ".marc", ".marc21", ".mrc8"], "marc") | {".ris": "ris"}
+FORMATS |= dict.fromkeys([".xml", ".marcxml"], "markup") | dict.fromkeys([".bib", ".bibtex"], "bibtex")
+_BEGINNINGS = {
+    ".mrc": rb"\s*\d{5}[a-z ].{4}22\d{5}.{3}45..[\w]{12}",
+    ".xml": rb"\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*)*+<(?:\w+:)?(?:collection|record|OAI-PMH|searchRetrieveResponse)[\s>]",
+    ".ris": rb"(?:[^\n]*\n){0,8}?\s*TY  - \w+\s*\n\s*[A-Z]\w  -",
+    ".bib": rb"(?:\s*%[^\n]*\n)*+\s*@[A-Za-z]+\s*\{[^\n,=]*[,=]",
+}
+_AT_A_TIME, _MOST_NAMED = 5000, 20  # records
+
+
+def recognised(file: File) -> File:
+    """The file, under the format that its first bytes show, if that is one of these."""
+    with open_bytes(file) as content:
+        start = content.read(4096).removeprefix(b"\xef\xbb\xbf")
+    kind = next((kind for kind, pattern in _BEGINNINGS.items() if re.match(pattern, start, re.S)), None)
+    return replace(file, kind=kind) if kind else file
+
+
+def entries(file: File) -> Iterator[Entry | Damaged]:
+    yield from _module(file).entries(file)
+
+
+def _module(file: File) -> ModuleType:
+    return import_module(f"{__name__}.{FORMATS[recognised(file).format]}")
+
+
+def _whole(file: File) -> Iterator[tuple[int, Entry]]:
+    """The records with their numbers in the file."""
+    reader, number, damaged = _module(file), 0, list[str]()
+    for number, entry in enumerate(entries(file), 1):
+        if not isinstance(entry, Damaged):
+            yield number, entry
+            continue
+        damaged.append(entry.said(number))
+        if len(damaged) <= _MOST_NAMED:
+            log.warning("%s: %s.", file, damaged[-1])
+    if not number:
+        raise NoHeaderError(f"{file} has no records in {reader.NAME}. Check the file and its suffix.")
+    if len(damaged) == number:
+        raise InputError(f"{file} has no whole record in {reader.NAME}: {damaged[0]}. Export it again.")
+    if damaged:
+        log.warning("%s: left out %s of %d.", file, counted(len(damaged), "damaged record"), number)
+
+
+def frames(file: File, required: Required) -> Iterator[pd.DataFrame]:
+    for some in batches(_whole(file), _AT_A_TIME):
+        numbers, entries = zip(*some, strict=True)
+        yield pd.DataFrame([entry.cells() for entry in entries], numbers, COLUMNS, dtype=object)
