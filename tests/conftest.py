@@ -2,8 +2,7 @@
 
 import logging
 import os
-import re
-import subprocess
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 
 # Compiling takes most of the tests' time, so workers and commands share what they compile, for this run only.
 if "PYTEST_XDIST_WORKER" not in os.environ and "JAX_COMPILATION_CACHE_DIR" not in os.environ:
@@ -22,6 +22,7 @@ os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "true"  # optimising code for tin
 import crosstopic
 from crosstopic import cli
 from tests import hosts
+from tests.service.running import serving
 
 SAMPLE = Path(crosstopic.__file__).parent / "sample"
 # What `-m quick` runs: reading, the models' equations, and a fit of each job with what is done with it.
@@ -157,15 +158,45 @@ KEYWORD_MODEL = Path(__file__).parent / "keywords" / "fixtures" / "version-1.saf
 def service(matcher, tmp_path_factory):
     """The service's address. Its project is `version-1`, and its matcher `sample`."""
     matcher.save(path := tmp_path_factory.mktemp("served") / "sample.safetensors")
-    command = [sys.executable, "-m", "crosstopic", "serve", KEYWORD_MODEL, path, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            told = []
-            for line in process.stderr:
-                told.append(line)
-                if ready := re.fullmatch(r"Ready at (http://127\.0\.0\.1:\d+/)\n", line):
-                    break
-            assert ready, told
-            yield ready[1]
-        finally:
-            process.kill()
+    with serving(KEYWORD_MODEL, path) as (_, address, _):
+        yield address
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium") and "CI" not in os.environ:
+        pytest.skip("Chromium is installed by .ci/run")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens an address. The test fails on a console error, a dialog, or a request for anywhere else."""
+    faults = []
+
+    def opened(address, **options):
+        page, home = browser.new_page(**options), address.rpartition("/")[0]
+        page.on(
+            "console",
+            lambda message: (
+                message.type == "error" and "Failed to load" not in message.text and faults.append(message.text)
+            ),
+        )
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.route(
+            "**",
+            lambda route: (
+                route.continue_()
+                if route.request.url.startswith(home)
+                else (faults.append(route.request.url), route.abort())
+            ),
+        )
+        page.goto(address)
+        return page
+
+    yield opened
+    for context in browser.contexts:
+        context.close()
+    assert not faults

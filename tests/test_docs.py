@@ -27,7 +27,9 @@ def test_a_tutorial_prints_what_it_shows(job, command, tmp_path, monkeypatch):
     printed, names = "", {}
     for kind, block in blocks:
         if kind == "sh":
-            ran = [command(*shlex.split(line)[1:]) for line in block.replace("\\\n", "").splitlines()]
+            ran = [
+                command(*shlex.split(line.partition(" > ")[0])[1:]) for line in block.replace("\\\n", "").splitlines()
+            ]
             assert not any(status for status, *_ in ran), ran
             printed = "".join(messages + output for _, output, messages in ran)
         elif kind == "python":

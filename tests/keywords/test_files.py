@@ -60,5 +60,7 @@ def test_the_report_suggests_a_threshold_from_held_out_records(
         assert (np.diff(held_out["curve"]["recall"]) <= 0).all()
         assert held_out["curve"]["precision"][-1] > held_out["curve"]["precision"][0]
         assert "--threshold" in model.report()
+    assert sum(row["records"] for row in held_out["languages"]) == held_out["records"]
+    assert recommender.model_.held_out["records"] == 40  # the sixth that the reranker was not fitted on
     example = recommender.model_.held_out["examples"][0]
     assert all(one["right"] == (one["label"] in example["known"]) for one in example["suggestions"])

@@ -15,6 +15,7 @@ from sklearn.metrics import ndcg_score
 
 from crosstopic import InputError, KeywordRecommender, load
 from crosstopic.io.vocabulary_files import read_vocabulary
+from crosstopic.keywords.reasons import Reasons
 
 JAZZ = {"language": "en", "title": "Jazz standards", "abstract": "Improvisation and swing for saxophone and piano."}
 
@@ -134,6 +135,11 @@ def test_reasons_are_true(recommender: KeywordRecommender, training: pd.DataFram
     assert all(word in f"{JAZZ['title']} {JAZZ['abstract']}".lower() for word in reason["words"])
     similar = training.set_index("id").loc[reason["similar_records"], "keywords"]
     assert similar.str.contains("jazz").tolist() == [True] * 3
+
+
+def test_reasons_name_authors_as_the_record_does_and_have_no_filler_words(recommender):
+    (block,) = recommender.model_.blocks(recommender._read([{"title": "The jazz of 1950", "authors": "Rehm, Georg"}]))
+    assert sorted(set(Reasons(recommender.model_, block)._spellings(0).values())) == ["Rehm, Georg", "jazz"]
 
 
 def test_a_vocabulary_update_renames_retires_and_adds(

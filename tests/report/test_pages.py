@@ -1,4 +1,4 @@
-"""The reports and the service's pages in a real browser."""
+"""The reports in a real browser."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from crosstopic import load
+from crosstopic.text.languages import english_name
 from tests.planted import corpus, quick
 
 FIXTURES = Path(__file__).parents[1] / "keywords" / "fixtures"
@@ -122,20 +123,27 @@ def test_users_text_stays_text_on_a_phone_in_the_dark_and_from_right_to_left(vis
     assert fits_its_window(page)
 
 
-def test_the_keyword_report(visit, tmp_path):
+def test_the_keyword_report_of_an_earlier_model_says_that_its_scores_may_be_high(visit, tmp_path):
     page = visit(saved(load(FIXTURES / "version-1.safetensors"), tmp_path), viewport={"width": 360, "height": 700})
+    expect(page.locator("header")).to_contain_text("may be too high")
     expect(page.locator("#threshold")).to_contain_text("--threshold")
     assert page.locator("#learning .mark-line path").count() >= 2
-    assert page.locator("#examples article").count() >= 1
     assert fits_its_window(page)
 
 
-def test_pasting_a_record_shows_keywords_with_reasons(visit, service):
-    record, page = pd.read_csv(FIXTURES / "records.csv").iloc[0], visit(service)
-    page.get_by_label("Title").fill(record["title"])
-    page.get_by_label("Abstract").fill(record["abstract"] + HOSTILE)
-    page.get_by_role("button").press("Enter")
-    expect(page.locator("#results article").first).to_contain_text(pd.read_csv(FIXTURES / "version-1.csv")["label"][0])
-    expect(page.locator("#results article").first).to_contain_text("Similar records")
-    page.get_by_role("link", name="the API").click()
-    expect(page.locator("main")).to_contain_text("/v1/matchers/{matcher_id}/assign")
+def test_the_keyword_report_says_where_the_model_is_weak(visit, sample, tmp_path, messages):
+    model, new = load(FIXTURES / "version-3.safetensors"), sample[200:]
+    (tmp_path / "report.html").write_text(model.report(pd.concat([sample[:5], new])), "utf-8")
+    assert messages == ["Left out 5 records that the model has seen."]
+    page = visit((tmp_path / "report.html").as_uri())
+    for language, scores in model.evaluate(new)["languages"].items():
+        expect(page.locator("#weak tr", has_text=english_name(language))).to_contain_text(f"{scores['f1@5']:.2f}")
+    expect(page.locator("#weak h3")).to_contain_text(["language", "length", "training records"])
+    expect(page.locator("#threshold tbody tr")).to_have_count(5)
+    label = page.locator("#subjects tbody th").first.inner_text()
+    page.get_by_label("Search these subjects").fill(label.upper())
+    expect(page.locator("#subjects tbody tr:visible").first).to_contain_text(label)
+    assert page.locator("#subjects tbody tr:visible").count() < 4
+    page.get_by_label("Search the topics").fill("zzz")
+    expect(page.locator("#topics details:visible")).to_have_count(0)
+    expect(page.locator("#topics summary").first).to_contain_text("%")

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,8 +13,11 @@ import pytest
 import yaml
 from annif_client import AnnifClient
 from openapi_schema_validator import OAS30Validator
+from starlette.responses import Response
 
 from crosstopic import InputError, load
+from crosstopic.limits import LARGEST_TEXT
+from crosstopic.service import traffic
 from crosstopic.service.batching import RequestBatcher
 
 FIXTURES = Path(__file__).parents[1] / "keywords" / "fixtures"
@@ -68,7 +73,7 @@ def test_annifs_client_works_unchanged(service, monkeypatch):
         ("/projects/version-1/suggest", {"data": {"text": TEXT, "language": "xx"}}, 400),
         ("/projects/version-1/suggest", {"data": {"text": TEXT, "limit": -1}}, 400),
         ("/projects/version-1/suggest", {"data": {"limit": 1}}, 400),
-        ("/projects/version-1/suggest", {"data": {"text": "a" * 2**21}}, 413),
+        ("/projects/version-1/suggest", {"data": {"text": "a" * (LARGEST_TEXT + 1)}}, 413),
         ("/projects/version-1/suggest-batch", {"json": {"documents": [{"text": TEXT}] * 32}}, 200),
         ("/projects/version-1/suggest-batch", {"json": {"documents": []}}, 200),
         ("/projects/version-1/suggest-batch", {"json": {"documents": [{"text": TEXT}] * 33}}, 400),
@@ -100,6 +105,40 @@ def test_metadata_are_the_records_fields(client):
     assert [result["score"] for result in results] == pytest.approx(list(expected["score"]), abs=1e-3)
 
 
+def test_a_record_may_come_as_curl_or_a_script_sends_it(client):
+    text, form = "Gemüse Küche kochen", {"Content-Type": "application/x-www-form-urlencoded"}
+    expected = client.post(SUGGEST, data={"text": text, "limit": 1}).json()
+    assert len(expected["results"]) == 1
+    for address, body in [
+        (SUGGEST, {"content": f"text={text}&limit=1".encode(), "headers": form}),
+        (f"{SUGGEST}?limit=1", {"json": {"text": text}}),
+        (f"{SUGGEST}?limit=1", {"files": {"text": (None, text)}}),
+    ]:
+        assert client.post(address, **body).json() == expected
+    given = client.post(SUGGEST, data={"text": text, "given": expected["results"][0]["uri"]}).json()["results"]
+    assert expected["results"][0]["uri"] not in [one["uri"] for one in given]
+    half = rb'{"documents": [{"text": "jazz \ud83d", "document_id": "a\ud83d"}]}'
+    answer = client.post(f"{SUGGEST}-batch", content=half, headers={"Content-Type": "application/json"})
+    assert answer.json()[0]["document_id"] == "a\ufffd"
+    assert "UTF-8" in client.post(SUGGEST, content=b"text=K%FCche", headers=form).json()["detail"]
+
+
+def test_a_thesis_is_read_while_small_requests_go_on(client):
+    with ThreadPoolExecutor(1) as thread:
+        thesis, small = thread.submit(client.post, SUGGEST, data={"text": f"{TEXT} " * 30_000}), 0
+        while not thesis.done():
+            small += client.post(SUGGEST, data={"text": TEXT}).is_success
+    assert thesis.result().json()["results"]
+    assert small > 5
+
+
+def test_schemathesis_finds_nothing(service, tmp_path):
+    options = "--url", service, "--max-examples", "5", "--phases", "examples,coverage,fuzzing", "--seed", "0"
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{service}v1/openapi.json", *options]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, env=os.environ | {"no_proxy": "*"})
+    assert not done.returncode, done.stdout
+
+
 def test_clusters_are_assigned(client, documents, matcher):
     asked = [
         *documents[::50][["language", "text"]].to_dict("records"),
@@ -108,6 +147,10 @@ def test_clusters_are_assigned(client, documents, matcher):
     answers = client.post("v1/matchers/sample/assign", json={"documents": asked}).json()
     assert [answer["cluster"] for answer in answers] == [*matcher.labels_[::50], None]
     assert answers[-1]["document_id"] == "x"
+    assert answers[0]["name"] == matcher.overview()["name"][matcher.labels_[0]]
+    french = {"documents": [{"text": "Le jazz est une musique née aux États-Unis, avec le saxophone et le piano."}]}
+    (foreign,) = client.post("v1/matchers/sample/assign", json=french).json()
+    assert (foreign["probability"], "looks like French" in foreign["notice"]) == (None, True)
     assert client.post("v1/matchers/sample/assign", json={"documents": [{"language": "en"}]}).status_code == 400
     assert len(client.get("v1/matchers").json()["matchers"][0]["clusters"]) == len(matcher.clusters_)
 
@@ -116,7 +159,7 @@ def test_health_the_schema_and_the_guards(client):
     assert client.get("health").json() == {"status": "ok", "projects": ["version-1"], "matchers": ["sample"]}
     assert "/v1/projects/{project_id}/suggest" in client.get("v1/openapi.json").json()["paths"]
     assert client.get("health", headers={"host": "elsewhere.example"}).status_code == 400
-    undeclared = (b" " * 2**16 for _ in range(20))
+    undeclared = (b" " * 2**20 for _ in range(70))
     assert (
         client.post(f"{SUGGEST}-batch", content=undeclared, headers={"content-type": "application/json"}).status_code
         == 413
@@ -152,3 +195,25 @@ def test_waiting_requests_are_batched_and_a_bad_one_fails_alone():
     good, bad = asyncio.run(ask([1], [-1]))
     assert good == [2]
     assert isinstance(bad, InputError)
+
+
+def test_overload_is_refused_at_once_and_large_requests_leave_room_for_small_ones():
+    async def statuses(sizes):
+        async def app(scope, receive, send):
+            await asyncio.sleep(0.01)
+            await Response()(scope, receive, send)
+
+        async def ask(size):
+            sent = asyncio.Queue()
+            await guarded(
+                {"type": "http", "method": "POST", "headers": [(b"content-length", b"%d" % size)]}, None, sent.put
+            )
+            return sent.get_nowait()["status"]
+
+        guarded = traffic.admitting(app)
+        return [*await asyncio.gather(*map(ask, sizes)), await ask(sizes[0])]
+
+    assert asyncio.run(statuses([10] * 300)) == [200] * traffic.MOST_WAITING + [503] * (300 - traffic.MOST_WAITING) + [
+        200
+    ]
+    assert asyncio.run(statuses([50_000_000] * 3 + [10])) == [200, 200, 503, 200, 200]

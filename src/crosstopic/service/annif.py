@@ -44,7 +44,8 @@ def router(projects: Projects, check_learner: Callable[[Request], None] | None) 
         metadata = {name.removeprefix("metadata_"): str(getattr(form, name)) for name in sorted(sent)}
         if "text" not in form.model_fields_set and not any(metadata.values()):
             raise InputError("The request has no `text`. Add it.")
-        return JSONResponse((await _suggest(project, form, [(form.text, metadata, form.given)]))[0])
+        given = [form.given] if isinstance(form.given, str) else form.given
+        return JSONResponse((await _suggest(project, form, [(form.text, metadata, given)]))[0])
 
     @routes.post(
         "/projects/{project_id}/suggest-batch", **described(list[schemas.Suggestions], schemas.Documents, errors=(404,))

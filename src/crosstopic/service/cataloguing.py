@@ -2,6 +2,7 @@
 
 import io
 from asyncio import to_thread
+from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Any
 from xml.sax import SAXException
@@ -58,15 +59,14 @@ def _read(content: bytes, name: str, vocabulary: Vocabulary, language: str) -> d
 
 
 def _marc(chosen: schemas.Chosen, vocabulary: Vocabulary, source: str) -> dict[str, str]:
-    try:
-        brief = Entry(chosen.id, chosen.language, chosen.title, chosen.abstract, cell_items(chosen.authors))
-        record = markup.parse_marc(chosen.marcxml) if chosen.marcxml else enriching.new_record(brief)
-    except (SAXException, *marc.FAULTS):
-        raise InputError("`marcxml` is not one whole record. Give it as `records` did.") from None
+    brief = Entry(chosen.id, chosen.language, chosen.title, chosen.abstract, cell_items(chosen.authors))
+    record, whole = enriching.new_record(brief), not chosen.marcxml
+    with suppress(SAXException, *marc.FAULTS):
+        record, whole = markup.parse_marc(chosen.marcxml), True
     had = set(map(vocabulary.resolve, marc.subjects(record)))
     new = {one.uri: enriching.Subject(one.uri, one.label or one.uri, one.score) for one in chosen.subjects}
     added = enriching.add_subjects(record, (new[uri] for uri in new if uri not in had), source, reviewed=True)
-    return {"fields": enriching.as_lines(added), "marcxml": enriching.as_xml(record)}
+    return {"fields": enriching.as_lines(added), "marcxml": enriching.as_xml(record) if whole else ""}
 
 
 def router(projects: Projects, source_code: str) -> APIRouter:

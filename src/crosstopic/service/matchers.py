@@ -18,6 +18,7 @@ class Clusters:
     def __init__(self, name: str, matcher: ClusterMatcher) -> None:
         self.matcher, self._names = matcher, cluster_names(matcher.clusters_)
         self.counts = matcher.model_.vectoriser.lexicon.analysis == "items"
+        self._vectors = bool((model := matcher.model_).quantiser or (model.mixture and model.mixture.space.pretrained))
         self._words = {
             cluster: dict(zip(parts["language"], map(listed, parts["words"]), strict=True))
             for cluster, parts in matcher.clusters_.groupby("cluster")
@@ -46,7 +47,11 @@ class Clusters:
     def answer(self, documents: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
         rows, field = [], "items" if self.counts else "text"
         for number, document in enumerate(documents):
-            row = {"id": number, "language": document["language"], "embedding": document.get("embedding")}
+            row = {
+                "id": number,
+                "language": document["language"],
+                "embedding": document.get("embedding") if self._vectors else None,
+            }
             if (content := document.get(field)) is None:
                 raise InputError(f"This matcher takes `{field}`. Give that for each document.")
             items = (content or {"": 0}).items() if self.counts else ()

@@ -88,7 +88,8 @@ def document(app: FastAPI, projects: Projects, matchers: Matchers) -> dict[str, 
     own = models_json_schema([(kind, "validation") for kind in (*_BODIES, schemas.Problem)], ref_template=_REFERENCE)[1]
     kinds = {name: one for name, one in found["components"]["schemas"].items() if "ValidationError" not in name}
     found["components"]["schemas"] = kinds = kinds | own["$defs"]
-    languages = ["", *dict.fromkeys(name for one in projects.values() for name in one.now.languages)]
+    each = [set(one.now.languages) for one in projects.values()] or [set()]
+    languages = ["", *sorted(set.intersection(*each))]  # one schema serves all projects
     kinds["TextForm"]["properties"]["language"]["enum"] = languages
     kinds["Detection"]["properties"]["languages"]["items"]["enum"] = known_languages()
     if len(forms := {one.now.counts for one in matchers.values()}) == 1:

@@ -2,12 +2,18 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, RootModel, StrictBool, WithJsonSchema
 
 from crosstopic.text.languages import UNDETERMINED
 
 _EXAMPLE = "Improvisation im Jazz"
 _FILLED: dict[str, Any] = {"type": "string", "pattern": "[A-Za-z0-9\u00c0-\ud7ff]"}
+_SWITCHES = {"true": True, "false": False, "1": True, "0": False}
+_Switch = Annotated[
+    StrictBool,
+    BeforeValidator(lambda value: _SWITCHES.get(str(value).lower(), value)),
+    WithJsonSchema({"enum": [False, True, 0, 1, *_SWITCHES]}),
+]
 
 
 def about(description: str, default: Any = ..., example: Any = None, **limits: Any) -> Any:
@@ -17,8 +23,8 @@ def about(description: str, default: Any = ..., example: Any = None, **limits: A
 class Wishes(BaseModel):
     limit: int = about("At most this many keywords.", 10, 3, ge=0, le=2**31 - 1)
     threshold: float = about("Only keywords at least this probable.", 0.0, ge=0, le=1)
-    language: str = about("Of the labels. By default the record's own.", "")
-    reasons: bool = about("Add the reasons for each keyword, and a `notice` if the model lacks the language.", False)
+    language: str = about("Of the labels: any of the project's `vocab.languages`. By default the record's own.", "")
+    reasons: _Switch = about("Add the reasons for each keyword, and a `notice` if the model lacks the language.", False)
 
 
 class TextForm(Wishes):
@@ -28,7 +34,7 @@ class TextForm(Wishes):
     metadata_abstract: str = about("An abstract. `metadata_description` is read too.", "")
     metadata_authors: str = about("Names, separated by `;`. `metadata_creator` is read too.", "")
     metadata_language: str = about("The record's language. By default it is identified.", "")
-    given: list[str] = about("Keywords that are accepted already. In a form, repeat the field.", [], max_length=500)
+    given: list[str] | str = about("Keywords that are accepted already. In a form, repeat the field.", [])
 
 
 class Document(BaseModel):
@@ -49,7 +55,7 @@ class Subject(BaseModel):
     uri: str = about(
         "The keyword, as `suggest` gives it.",
         example="http://example.org/jazz",
-        json_schema_extra={"pattern": _FILLED["pattern"]},
+        pattern=_FILLED["pattern"],
     )
     label: str | None = about("Its label. A keyword that the model lacks gets this one.", None, "jazz")
 
@@ -94,11 +100,7 @@ class Chosen(BaseModel):
     abstract: str = about("For its 520.", "")
     authors: str = about("For its 100 and 700, separated by `;`.", "")
     language: str = about("For its 041.", "")
-    marcxml: str = about(
-        "The record to add them to, as `records` gave it, in place of a new one.",
-        "",
-        json_schema_extra={"pattern": "^$|^<record"},
-    )
+    marcxml: str = about("The record to add them to, as `records` gave it, in place of a new one.", "")
 
 
 class Text(BaseModel):
@@ -170,7 +172,7 @@ class ReadRecords(BaseModel):
 
 class Marc(BaseModel):
     fields: str = about("The new 650s and 883s, as MARCMaker's lines.")
-    marcxml: str = about("The whole record with them.")
+    marcxml: str = about("The whole record with them. It is empty if the one that was given cannot be read.")
 
 
 class VocabularyInfo(BaseModel):

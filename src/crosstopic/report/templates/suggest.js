@@ -146,7 +146,7 @@ function forgetFile() {
   byId("problems").textContent = "";
 }
 
-const isRecord = (text) => /^\s*(<\?xml|<([\w-]+:)?(record|collection|OAI-PMH)[\s>]|(%.*\s*)*@\w+\s*\{|\d{5}[a-z].{4}22)|^TY  - /m.test(text.slice(0, 500));
+const isRecord = (text) => /^\s*(<\?xml|<([\w-]+:)?(record|collection|OAI-PMH)[\s>]|(%.*\s*)*@\w+\s*\{|\d{5}[a-z].{4}22)|^\s*TY  - /m.test(text.slice(0, 500));
 
 async function search(words) {
   searching.cancel();
