@@ -125,10 +125,9 @@ class CandidateGenerator:
         """How well training knew each record's languages, and how much each candidate leans to them."""
         spoken = bags.spoken(len(self.language_counts))
         share = spoken @ self.language_counts / max(self.counts.sum(), 1)
-        in_language = sum(
-            spoken[:, [language]].toarray() * lookup(self.index.by_language, np.array(language), keywords)
-            for language in np.unique(spoken.indices)
-        )
+        used = np.unique(spoken.indices)
+        counts = pad(self.index.by_language[used].toarray(), (len(used), len(self.allowed)))
+        in_language = np.einsum("rl,lrc->rc", spoken.toarray()[:, used], counts[:, keywords])
         return {
             "always.language_lift": np.log((in_language + 0.5) / (share[:, None] * self.counts[keywords] + 0.5)),
             "always.familiarity": np.minimum(share, 1),
