@@ -53,6 +53,7 @@ def test_each_format_gives_the_tables_records_whatever_it_is_called(name, suffix
         ("marc.xml", lambda data, at: data[: at + 4] + b"& \x0b" + data[at + 4 :]),
         ("oai-dc.xml", lambda data, at: data[: at + 40] + data[data.index(b"</record>", at) + 9 :]),
         ("records.bib", lambda data, at: data[: at + 20] + b"{{\n" + data[data.index(b"@book", at) :]),
+        ("records.ris", lambda data, at: data[: at + 16] + b"\xff" + data[at + 16 :]),
         ("records.ris", lambda data, at: data[: at + 6] + data[data.index(b"TY  -", at) :]),
     ],
 )
@@ -76,6 +77,8 @@ def test_marc_in_marc_8_in_latin_1_and_with_a_wrong_leader(tmp_path):
     for letter, encoding in ((b"\xe8a", None), ("ä".encode(), None), (b"\xe4\x98", "latin-1")):
         found = read(tmp_path / "a.mrc", raw.replace(b"..", letter) + b"\r\n", encoding)
         assert list(found.parts["text"]) == ["Käse : ein Buch"]
+    with pytest.raises(InputError, match="--encoding"):
+        read(tmp_path / "a.mrc", raw.replace(b"..", "üs".encode("latin-1")))
 
 
 def test_a_subject_goes_by_whichever_of_its_names_the_vocabulary_has(table, tmp_path):
@@ -131,10 +134,27 @@ def test_a_second_run_adds_nothing_twice(model, table, tmp_path):
     assert record["245"]["a"] == table["title"].iloc[-1]
 
 
-def test_a_record_that_binary_marc_cannot_hold_is_refused(model, table, tmp_path):
-    (tmp_path / "a.xml").write_bytes(exports(table.assign(abstract="jazz " * 3000))["marc.xml"])
-    with pytest.raises(InputError, match="--format marcxml"):
-        exported(model, tmp_path / "a.xml", "marc")
+def test_a_record_that_binary_marc_cannot_hold_is_named(model, table, tmp_path, messages):
+    (tmp_path / "a.xml").write_bytes(exports(table.assign(abstract=["jazz " * 3000, *"abcde"]))["marc.xml"])
+    assert len(exported(model, tmp_path / "a.xml", "marc")) == 5
+    assert messages[-1].startswith("Record 1 is too long")
+
+
+def test_a_systems_own_fields_and_repeated_ids_come_back(model, tmp_path):
+    record = """<record><leader>nam a22</leader><controlfield tag="SYS">000123</controlfield>
+        <controlfield tag="001">1</controlfield><datafield tag="009"><subfield code="a">x</subfield></datafield>
+        <datafield tag="245" ind1="" ind2="4"><subfield code="a">The jazz</subfield></datafield></record>"""
+    (tmp_path / "a.xml").write_text(f"<bibs>{record}{record}</bibs>")
+    model.export(tmp_path / "a.xml", tmp_path / "b.mrc", "marc", threshold=1)
+    model.export(tmp_path / "b.mrc", tmp_path / "c.mrc", "marc", threshold=1)
+    assert (tmp_path / "b.mrc").read_bytes() == (raw := (tmp_path / "c.mrc").read_bytes())
+    assert raw.count(b"\x1e000123\x1e1\x1e  \x1fax\x1e 4\x1faThe jazz\x1e\x1d") == 2
+
+
+def test_latex_becomes_its_text(tmp_path):
+    title = r"\href{http://x}{A} \texttt{b} \LaTeX{} {\textless}c 5% $5 and $6 {\'e}"
+    found = read(tmp_path / "a.bib", f"Scopus\n@book{{a, title={{{title}}}, abstract={{x \\frac}}}}".encode())
+    assert (found.parts["text"][0], found.parts["text"][1][:2]) == ("A b LaTeX <c 5% $5 and $6 é", "x ")
 
 
 def test_annifs_forms(command, model, table, tmp_path):

@@ -111,6 +111,7 @@ def test_a_record_may_come_as_curl_or_a_script_sends_it(client):
     assert len(expected["results"]) == 1
     for address, body in [
         (SUGGEST, {"content": f"text={text}&limit=1".encode(), "headers": form}),
+        (f"{SUGGEST}/", {"data": {"text": text, "limit": 1, "threshold": ""}}),
         (f"{SUGGEST}?limit=1", {"json": {"text": text}}),
         (f"{SUGGEST}?limit=1", {"files": {"text": (None, text)}}),
     ]:

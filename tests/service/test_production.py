@@ -6,7 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -18,6 +18,7 @@ from annif_client import AnnifClient
 from playwright.sync_api import expect
 
 from crosstopic import InputError, load
+from crosstopic.io.writing import model_lock
 from crosstopic.service import traffic
 from crosstopic.service.bodies import FORM
 from tests.service.running import eventually, serving
@@ -103,7 +104,14 @@ def test_a_correction_is_on_disk_when_it_is_acknowledged(annif, running):
     )
     kept = running[3].with_name("subjects.corrections.jsonl")
     assert len(kept.read_text("utf-8").splitlines()) == 1
-    assert load(FIXTURES / "version-3.safetensors").learn(kept).predict(SECRET) == [["urn:zither"]]
+    assert load(FIXTURES / "version-3.safetensors").learn(kept).suggest(SECRET, 1)["label"].item() == "Zither"
+
+
+def test_a_correction_waits_for_a_command_that_is_changing_the_model(annif, running):
+    with ThreadPoolExecutor(1) as thread:
+        with model_lock(running[3]):
+            assert not wait([learning := thread.submit(annif.learn, "subjects", CORRECTION)], timeout=1).done
+        assert learning.result().status_code == 204
 
 
 def test_the_pages_work_under_the_prefix_and_save_a_correction(visit, running):

@@ -1,6 +1,8 @@
 """The commands that recommend keywords."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from copy import copy
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,6 +26,16 @@ def _load(path: Path) -> crosstopic.KeywordRecommender:
     if not isinstance(model := crosstopic.load(path), crosstopic.KeywordRecommender):
         raise InputError(f"{path} matches clusters and has no keywords. Use `assign`, or give a model from `train`.")
     return model
+
+
+@contextmanager
+def _changing(model: Path, output: Path) -> Iterator[crosstopic.KeywordRecommender]:
+    """The model, which is saved afterwards. A service that learns into the same file waits meanwhile."""
+    from crosstopic.io.writing import model_lock
+
+    with model_lock(output) if model.is_file() and model.resolve() == output.resolve() else nullcontext():
+        yield (recommender := _load(model))
+        recommender.save(output)
 
 
 def train(
@@ -101,9 +113,9 @@ def learn(
     check_output(output, inputs)
     columns = {"title": title_column, "abstract": abstract_column, "text": text_column, "authors": authors_column}
     columns |= {"keywords": keywords_column, "id": id_column, "language": language_column}
-    reading = options.reading(copy(recommender := _load(model)), encoding, **columns)
-    recommender.model_ = reading.set_params(verbose=True).learn(inputs).model_  # these files' columns are not saved
-    recommender.save(output)
+    with _changing(model, output) as recommender:
+        reading = options.reading(copy(recommender), encoding, **columns)  # these files' columns are not saved
+        recommender.model_ = reading.set_params(verbose=True).learn(inputs).model_
     log.info(
         "Wrote %s: %d records, %d keywords.", output, len(recommender.model_.record_ids), len(recommender.keywords_)
     )
@@ -169,10 +181,9 @@ def update(
     from crosstopic.progress import log
 
     check_output(output, [vocabulary])
-    recommender = options.reading(_load(model), encoding)
-    before = set(recommender.keywords_["keyword"])
-    after = set(recommender.update_vocabulary(vocabulary).keywords_["keyword"])
-    recommender.save(output)
+    with _changing(model, output) as recommender:
+        before = set(options.reading(recommender, encoding).keywords_["keyword"])
+        after = set(recommender.update_vocabulary(vocabulary).keywords_["keyword"])
     log.info("Wrote %s. Keywords added: %d. Retired: %d.", output, len(after - before), len(before - after))
 
 

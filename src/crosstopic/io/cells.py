@@ -10,7 +10,7 @@ import pandas as pd
 from crosstopic.errors import InputError
 from crosstopic.io.documents import place
 from crosstopic.io.tables import cell_text
-from crosstopic.io.vocabulary import heading_label, keyword_name
+from crosstopic.io.vocabulary import heading, heading_label, keyword_name
 from crosstopic.models.views import Floats
 from crosstopic.text.uris import is_uri
 
@@ -43,11 +43,15 @@ def _unescape(text: str) -> str:
 
 def cell_keywords(cell: Any, spaced: bool) -> list[str]:
     """Spaces separate URIs, and in a `spaced` column, as Annif's is, anything."""
-    return list(
-        dict.fromkeys(
-            name for item in cell_items([cell] if isinstance(cell, dict) else cell) for name in _names(item, spaced)
-        )
-    )
+    items = cell if isinstance(cell, str) else list(map(_labelled, [cell] if isinstance(cell, dict) else cell))
+    return list(dict.fromkeys(name for item in cell_items(items) for name in _names(item, spaced)))
+
+
+def _labelled(item: Any) -> Any:
+    """One of Annif's subjects keeps its label, for a vocabulary that lacks it."""
+    if isinstance(item, dict) and item.get("uri") and item.get("label"):
+        return heading(keyword_name(item["uri"]), label=str(item["label"]))
+    return item
 
 
 @lru_cache(1 << 17)

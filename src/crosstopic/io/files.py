@@ -156,13 +156,13 @@ def _encoding(file: File, content: IO[bytes]) -> str:
 
 
 @contextmanager
-def open_text(file: File, most: float = float("inf")) -> Iterator[TextIO]:
+def open_text(file: File, most: float = float("inf"), errors: str = "strict") -> Iterator[TextIO]:
     """A file's text with its line ends as they are. Bytes that do not fit the user's own encoding become `�`."""
     with open_bytes(file, most) as content:
         encoding = _encoding(file, content)
         content.seek(0)
         try:
-            with io.TextIOWrapper(content, encoding, "replace" if file.encoding else "strict", newline="") as text:
+            with io.TextIOWrapper(content, encoding, "replace" if file.encoding else errors, newline="") as text:
                 yield text
         except UnicodeDecodeError as error:
             before = " ".join(error.object[max(error.start - 40, 0) : error.start].decode(encoding, "ignore").split())

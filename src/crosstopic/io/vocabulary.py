@@ -30,14 +30,14 @@ def keyword_name(text: object) -> str:
     return name[1:-1] if re.fullmatch(r"<[^<>\s]+>", name) else name
 
 
-def heading(*identifiers: str, label: str = "", written: str = "") -> str:
-    """A subject as a catalogue names it, in several ways at once. `resolve` takes the first that it knows."""
-    return _OR.join([*identifiers, label, written])
+def heading(*names: str, label: str = "") -> str:
+    """A subject under several names at once, of which `resolve` takes the first that it knows, and with a label."""
+    return _OR.join([*names, label])
 
 
 def heading_label(name: str) -> str | None:
     """None for a name that is no `heading`."""
-    return name.split(_OR)[-2] if _OR in name else None
+    return name.rpartition(_OR)[2] if _OR in name else None
 
 
 def spelling_key(name: str) -> str:
@@ -85,7 +85,7 @@ class Vocabulary:
         A preferred label comes before an alternative one, and the exact spelling before another.
         """
         if _OR in name:
-            names = [self.resolve(one) for one in name.split(_OR) if one] or [""]
+            names = [self.resolve(one) for one in name.split(_OR)[:-1] if one] or [""]
             return next((one for one in names if one in self.numbers or one in self.deprecated), names[0])
         if name not in self.numbers and (owners := self._by_label.get(spelling_key(name))):
             ranks = [((label != name, alternative), keyword) for alternative, label, keyword in owners]

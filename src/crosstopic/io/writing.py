@@ -43,6 +43,11 @@ def check_output(output: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{parent} is not a folder that can be written to. Choose another output.")
 
 
+def model_lock(path: Path) -> FileLock:
+    """Held from loading a model to saving it in the same place, so that one change cannot undo another."""
+    return FileLock(path.resolve().with_name(f".{path.resolve().name}.lock"))
+
+
 def _on_disk(folder: Path) -> list[Path]:
     for file in (files := sorted(folder.iterdir())):
         with file.open("rb+") as written:

@@ -117,7 +117,7 @@ class Records:
     def check_ids(self) -> None:
         first: dict[tuple[str, str], int] = {}
         for record, name in enumerate(zip(self.ids, self.languages, strict=True)):
-            if first.setdefault(name, record) != record:
+            if not self.numbered[record] and first.setdefault(name, record) != record:
                 both = " and ".join("{}, row {}".format(*self.places[at]) for at in (first[name], record))
                 raise InputError(f"The id {name[0]!r} is used twice: {both}. Give each its own, or see --id-column.")
 

@@ -79,7 +79,7 @@ async def _problem(request: Request, error: Exception) -> Response:
         return traffic.problem(error.status_code, error.detail, dict(error.headers or {}))
     if isinstance(error, OSError):
         traffic.note(str(error))
-        return traffic.problem(503, f"A file could not be written ({error.strerror}). Nothing was changed.")
+        return traffic.problem(503, f"The model could not be saved ({error.strerror or 'it is in use'}). Try again.")
     return traffic.problem(
         400, bodies.faults(error.errors()) if isinstance(error, RequestValidationError) else str(error)
     )
@@ -135,6 +135,7 @@ def create_app(
 
     for kind in (HTTPException, RequestValidationError, InputError, OSError, ClientDisconnect):
         app.add_exception_handler(kind, _problem)
+    app.add_middleware(traffic.without_last_slash)
     app.add_middleware(traffic.admitting)
     guard(app, hosts, LARGEST_REQUEST)
     if origins:

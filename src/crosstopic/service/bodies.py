@@ -59,8 +59,8 @@ def _from_form(body: bytes, charset: str) -> list[tuple[str, str]]:
 
 
 def as_fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """The last of each name, but all that are `given`."""
-    pairs = list(pairs)
+    """The last of each name, but all that are `given`. A field that was left blank has its default."""
+    pairs = [(name, value) for name, value in pairs if value or name == "text"]
     return dict(pairs) | {"given": [value for name, value in pairs if name == "given"]}
 
 

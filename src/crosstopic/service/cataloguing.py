@@ -5,7 +5,6 @@ from asyncio import to_thread
 from contextlib import suppress
 from itertools import islice
 from typing import Annotated, Any
-from xml.sax import SAXException
 
 from fastapi import APIRouter, Query, Request
 
@@ -27,7 +26,10 @@ Language = Annotated[str, Query(description="Of the labels.")]
 
 def _entries(content: bytes, name: str) -> list[Entry | Damaged]:
     suffix = ".pdf" if content.startswith(b"%PDF") else split_name(name)[1]
-    file = catalogues.recognised(File("The file", lambda: io.BytesIO(content), len(content), kind=suffix or ".txt"))
+    packing = name[-3:] if name.endswith(".gz") else ""
+    file = catalogues.recognised(
+        File(f"The file{packing}", lambda: io.BytesIO(content), len(content), kind=suffix or ".txt")
+    )
     if file.format in catalogues.FORMATS:
         return list(islice(catalogues.entries(file), _MOST_RECORDS + 1))
     if file.format not in texts.READERS:
@@ -59,12 +61,15 @@ def _read(content: bytes, name: str, vocabulary: Vocabulary, language: str) -> d
 
 
 def _marc(chosen: schemas.Chosen, vocabulary: Vocabulary, source: str) -> dict[str, str]:
+    def label(uri: str) -> str:
+        return vocabulary.label(vocabulary.numbers[uri], chosen.language) if uri in vocabulary.numbers else uri
+
     brief = Entry(chosen.id, chosen.language, chosen.title, chosen.abstract, cell_items(chosen.authors))
     record, whole = enriching.new_record(brief), not chosen.marcxml
-    with suppress(SAXException, *marc.FAULTS):
+    with suppress(*marc.FAULTS):
         record, whole = markup.parse_marc(chosen.marcxml), True
     had = set(map(vocabulary.resolve, marc.subjects(record)))
-    new = {one.uri: enriching.Subject(one.uri, one.label or one.uri, one.score) for one in chosen.subjects}
+    new = {one.uri: enriching.Subject(one.uri, one.label or label(one.uri), one.score) for one in chosen.subjects}
     added = enriching.add_subjects(record, (new[uri] for uri in new if uri not in had), source, reviewed=True)
     return {"fields": enriching.as_lines(added), "marcxml": enriching.as_xml(record) if whole else ""}
 

@@ -1,8 +1,8 @@
 """The models in service and their files: a replaced one is picked up, and a correction is saved at once."""
 
 import gc
-import json
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,13 +10,12 @@ from threading import Lock
 from typing import Any
 
 from fastapi import HTTPException
-from filelock import FileLock
 
 from crosstopic.errors import InputError
 from crosstopic.inference.keywords.bags import TITLE
 from crosstopic.io.sources import Reader
 from crosstopic.io.vocabulary import heading
-from crosstopic.io.writing import check_output, staged
+from crosstopic.io.writing import check_output, model_lock, staged
 from crosstopic.keywords.estimator import KeywordRecommender
 from crosstopic.keywords.holdings import digests
 from crosstopic.keywords.reading import from_requests, record_batches, record_columns
@@ -26,8 +25,10 @@ from crosstopic.service.matchers import Clusters
 from crosstopic.service.projects import Keywords, Titles
 from crosstopic.service.schemas import Indexed
 from crosstopic.service.traffic import note
+from crosstopic.text.languages import language_key
 
 _LONGEST_TITLE = 160
+_PATIENCE = 30  # seconds to wait for a command that is changing the model
 
 
 def read_titles(paths: Sequence[Path]) -> Titles:
@@ -37,6 +38,13 @@ def read_titles(paths: Sequence[Path]) -> Titles:
         for record, title in zip(named["record"], named["text"], strict=True):
             titles[hashes[record]] = titles[records.ids[record]] = title[:_LONGEST_TITLE]
     return titles
+
+
+def _identity(document: Indexed) -> tuple[object, ...]:
+    """As for the model, one id in two languages is two records."""
+    if document.document_id:
+        return document.document_id, language_key(document.metadata.get("language", ""))
+    return document.text, *sorted(document.metadata.items())
 
 
 class Served[Model: (Keywords, Clusters)]:
@@ -88,27 +96,28 @@ class Served[Model: (Keywords, Clusters)]:
     def corrections(self) -> Path:
         return self.path.with_name(f"{self.path.stem}.corrections.jsonl")
 
-    def _with_corrections(self, documents: Sequence[Indexed]) -> str:
-        """Annif's JSON Lines, with the last version of each record."""
-        earlier: list[bytes] = self.corrections.read_bytes().splitlines() if self.corrections.exists() else []
-        every = [
-            *map(json.loads, filter(None, earlier)),
-            *(one.model_dump(exclude_none=True) for one in documents),
-        ]
-        last = {one.get("document_id") or json.dumps([one.get("text"), one.get("metadata")]): one for one in every}
-        return "".join(json.dumps(one, ensure_ascii=False) + "\n" for one in last.values())
+    def _with_corrections(self, documents: Sequence[Indexed]) -> bytes:
+        """Annif's JSON Lines, with the last version of each record. A line that is not ours stays."""
+        lines = dict[object, bytes]()
+        for line in self.corrections.read_bytes().splitlines() if self.corrections.exists() else ():
+            identity: object = line
+            with suppress(ValueError):
+                identity = _identity(Indexed.model_validate_json(line))
+            lines[identity] = line
+        lines |= {_identity(one): one.model_dump_json(exclude_none=True).encode() for one in documents}
+        return b"".join(line + b"\n" for line in lines.values())
 
     def learn(self, documents: Sequence[Indexed]) -> None:
         """When this returns, the model file has the corrections, and so has the list of them beside it."""
         assert isinstance(self.now, Keywords)
-        latest = {one.document_id or number: one for number, one in enumerate(documents)}.values()
+        latest = {_identity(one): one for one in documents}.values()
         records = from_requests(
             (one.text, one.metadata, [heading(s.uri, label=s.label or "") for s in one.subjects], one.document_id or "")
             for one in latest
         )
         if not (has_text := records.have_text()).all():
             raise InputError(f"Document {has_text.argmin() + 1} has no text. Give its `text` or its `metadata`.")
-        with self._lock, FileLock((path := self.path.resolve()).with_name(f".{path.name}.lock")):
+        with model_lock(path := self.path.resolve()).acquire(_PATIENCE), self._lock:
             self._refresh()
             recommender = copy(self.now.recommender).learn(records)
             with staged(path.parent) as scratch:
@@ -116,7 +125,7 @@ class Served[Model: (Keywords, Clusters)]:
                 if self._file_stamp() != self._stamp:
                     raise HTTPException(503, "The model's file is being replaced. Send the correction again.")
                 with staged(self.corrections.parent) as beside:
-                    (beside / self.corrections.name).write_text(self._with_corrections(documents), "utf-8")
+                    (beside / self.corrections.name).write_bytes(self._with_corrections(documents))
             self._stamp = self._tried = self._file_stamp()
             self.now = self._keywords(recommender, warm=True)
 

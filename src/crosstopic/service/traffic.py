@@ -75,6 +75,17 @@ def logged(app: ASGIApp) -> ASGIApp:
     return logging
 
 
+def without_last_slash(app: ASGIApp) -> ASGIApp:
+    """In place of a redirect, which would lose a proxy's prefix."""
+
+    async def trimmed(scope: Scope, receive: Receive, send: Send) -> None:
+        if (path := scope.get("path", "")).endswith("/") and ("/v1/" in path or path.endswith("/health/")):
+            scope = {**scope, "path": path[:-1]}
+        await app(scope, receive, send)
+
+    return trimmed
+
+
 def admitting(app: ASGIApp) -> ASGIApp:
     """Refuse at once what could not be answered soon, so that neither the queue nor the memory grows."""
     waiting = held = 0

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from bibtexparser import middlewares, model, parse_string
 from pylatexenc.latex2text import LatexNodes2Text
@@ -13,6 +14,10 @@ from crosstopic.io.files import File, open_text
 NAME = "BibTeX"
 _LINES = 20_000  # that are parsed at a time
 _BABEL = {"ngerman": "de", "naustrian": "de", "austrian": "de", "american": "en", "british": "en", "brazil": "pt"}
+_KEPT = re.compile(
+    r"\\(?:(LaTeX|TeX|textless|textgreater)\b|href\{[^{}]*\}|(?:texttt|textsf|mbox)\b)"
+)  # pylatexenc drops
+_SIGNS = {"textless": "<", "textgreater": ">"}
 _LATEX = LatexNodes2Text()
 for _library in ("bibtexparser", "pylatexenc"):  # a damaged entry is named once, by us
     logging.getLogger(_library).addHandler(logging.NullHandler())
@@ -21,7 +26,9 @@ for _library in ("bibtexparser", "pylatexenc"):  # a damaged entry is named once
 def _plain(value: str) -> str:
     """Exports leave %, & and $ bare, and mean the signs."""
     if "\\" in value:
-        value = _LATEX.latex_to_text(re.sub(r"(?<!\\)[%&#]", r"\\\g<0>", value))
+        value = _KEPT.sub(lambda macro: _SIGNS.get(macro[1], macro[1] or ""), value)
+        with suppress(Exception):  # pylatexenc fails in many ways on a macro that lacks an argument
+            value = _LATEX.latex_to_text(re.sub(r"(?<!\\)(?:[%&#]|\$(?=\d+[\s.,]))", r"\\\g<0>", value))
     return " ".join(re.sub("[{}]", "", value).split())
 
 
@@ -29,7 +36,7 @@ def _entry(block: model.Entry) -> Entry:
     fields = {field.key.lower(): str(field.value) for field in reversed(block.fields)}
     language, keywords = (
         fields.get("langid") or fields.get("language", ""),
-        _plain(fields.get("keywords") or fields.get("keyword", "")),
+        _plain(fields.get("keywords") or fields.get("author_keywords") or fields.get("keyword", "")),
     )
     names = middlewares.names.split_multiple_persons_names(fields.get("author") or fields.get("editor", ""))
     return Entry(
@@ -44,7 +51,7 @@ def _entry(block: model.Entry) -> Entry:
 
 def _chunks(file: File) -> Iterator[str]:
     lines = list[str]()
-    with open_text(file) as text:
+    with open_text(file, errors="surrogateescape") as text:
         for line in text:
             if len(lines) >= _LINES and line.lstrip().startswith("@"):
                 yield "".join(lines)

@@ -7,10 +7,11 @@ from importlib.metadata import version
 from typing import IO, NamedTuple
 from xml.etree.ElementTree import tostring
 
-from pymarc import Field, Indicators, Record, Subfield, record_to_xml_node
+from pymarc import Field, Record, record_to_xml_node
 
 from crosstopic.errors import InputError
 from crosstopic.io.catalogues.entries import Entry
+from crosstopic.io.catalogues.marc import data_field
 from crosstopic.progress import log
 from crosstopic.text.languages import marc_code
 
@@ -34,7 +35,7 @@ def check_source_code(code: str) -> None:
 
 
 def _field(tag: str, indicators: str, *subfields: tuple[str, str]) -> Field:
-    return Field(tag, Indicators(*indicators), [Subfield(code, _NOT_XML.sub(" ", value)) for code, value in subfields])
+    return data_field(tag, indicators, ((code, _NOT_XML.sub(" ", value)) for code, value in subfields))
 
 
 def new_record(entry: Entry) -> Record:
@@ -106,7 +107,8 @@ def write_records(
         if not (raw := f"{start}{as_xml(record)}\n".encode() if xml else _as_binary(record)):
             record.remove_field(*added)
             if not (raw := _as_binary(record)):
-                raise InputError(f"Record {number} is too long for binary MARC. Give --format marcxml.")
+                log.warning("Record %d is too long for binary MARC, and is left out. Give --format marcxml.", number)
+                continue
             log.warning("Record %d has no room for subjects in binary MARC. Give --format marcxml.", number)
         target.write(raw)
         start = ""

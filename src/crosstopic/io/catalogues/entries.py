@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 COLUMNS = ["id", "language", "title", "abstract", "authors", "keywords", "given", "marc"]
+UNDECODED = "it has bytes that do not fit its encoding, which --encoding can name"
 
 
 class Entry(NamedTuple):

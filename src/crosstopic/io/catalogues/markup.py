@@ -3,20 +3,18 @@
 The text is cut at its `record` tags before it is parsed, so that a fault in one record does not end the file.
 """
 
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from xml.etree.ElementTree import Element, ParseError, fromstring
-from xml.sax import SAXException
+from xml.etree.ElementTree import Element, fromstring
 
-from pymarc import Record, parse_xml_to_array
+from pymarc import Record
 
-from crosstopic.errors import InputError
 from crosstopic.io.catalogues import marc
-from crosstopic.io.catalogues.entries import Damaged, Entry
+from crosstopic.io.catalogues.entries import UNDECODED, Damaged, Entry
 from crosstopic.io.files import File, check_encoding, check_size, open_bytes, open_text
+from crosstopic.io.headers import NoHeaderError
 from crosstopic.limits import LONGEST_DOCUMENT
 from crosstopic.progress import counted, log
 from crosstopic.text.languages import language_key
@@ -35,7 +33,7 @@ def _pieces(file: File) -> Iterator[tuple[str, bool]]:
     with open_bytes(file) as content:
         declared = re.match(rb"""<\?xml[^>]*encoding=["'](?!(?i:utf))([\w-]+)""", content.read(200))
     check_encoding(encoding := file.encoding or (declared[1].decode() if declared else None))
-    with open_text(replace(file, encoding=encoding)) as text:
+    with open_text(replace(file, encoding=encoding), errors="surrogateescape") as text:
         held, start = "", None
         for chunk in iter(partial(text.read, 1 << 20), ""):
             held, done, start = held + chunk, 0, None
@@ -48,7 +46,7 @@ def _pieces(file: File) -> Iterator[tuple[str, bool]]:
         if start is not None:
             yield held, False
         elif refusal := re.search(r"""<error\s+code=["'](\w+)""", held):
-            raise InputError(f"{file} is the OAI-PMH error {refusal[1]}, and has no records. Harvest it again.")
+            raise NoHeaderError(f"{file} is the OAI-PMH error {refusal[1]}, and has no records. Harvest it again.")
 
 
 def _document(piece: str) -> str:
@@ -58,8 +56,23 @@ def _document(piece: str) -> str:
 
 
 def parse_marc(piece: str) -> Record:
-    (record,) = parse_xml_to_array(io.StringIO(_document(piece)))
-    return record  # type: ignore[no-any-return]
+    """Leniently, where pymarc's own reader would refuse a trimmed leader, or empty a field whose tag is unusual."""
+    if (element := fromstring(_document(re.sub(r"^\s*<\?xml.*?\?>", "", piece))).find(".//{*}record")) is None:
+        raise ValueError("it is no record")
+    leader = element.findtext("{*}leader", "").replace("\xa0", " ").encode("ascii", "replace").decode()
+    if len(leader) != 24:  # its length and its end may have been blanks, and are written afresh
+        leader = leader.strip() if leader.strip()[:1].isdigit() else f"00000{leader.strip()}"
+    record = Record(leader=leader.ljust(24))
+    for one in element:
+        kind, tag = one.tag.rpartition("}")[2], one.get("tag", "")
+        if kind.endswith("field") and not re.fullmatch(r"[!-~]{3}", tag):
+            raise ValueError(f"it has the tag {tag[:9]!r}")
+        if kind == "controlfield":
+            record.add_field(marc.plain_field(tag, one.text or ""))
+        elif kind == "datafield":
+            subfields = ((part.get("code") or " ", part.text or "") for part in one.iterfind("{*}subfield"))
+            record.add_field(marc.data_field(tag, (one.get("ind1", ""), one.get("ind2", "")), subfields))
+    return record
 
 
 def _dublin_core(record: Element) -> Entry | Damaged:
@@ -91,7 +104,11 @@ def entries(file: File) -> Iterator[Entry | Damaged]:
         name, is_marc = found[1].strip() if (found := _ID.search(piece)) else "", _MARC.search(piece)
         if _DELETED.search(piece):
             deleted += closed
-        elif not closed and not is_marc and re.search(r"(metadata|recordData)>\s*(<[^>]*collection[^>]*>\s*)?$", piece):
+        elif (
+            not closed
+            and not is_marc
+            and re.search(r"(metadata|recordData)>(\s|<!--[^>]*>|<[^>]*collection[^>]*>)*$", piece)
+        ):
             wrapper = name  # of the MARC record that follows
         elif not closed:
             yield Damaged("it is cut short", name)
@@ -102,8 +119,9 @@ def entries(file: File) -> Iterator[Entry | Damaged]:
                     if is_marc
                     else _dublin_core(fromstring(_document(piece)))
                 )
-            except (SAXException, ParseError, *marc.FAULTS) as error:
-                yield Damaged(re.sub(r"^<unknown>:\d+:\d+: |: line \d+, column \d+$", "", str(error)), name)
+            except marc.FAULTS as error:
+                problem = UNDECODED if isinstance(error, UnicodeError) else str(error).partition(": line ")[0]
+                yield Damaged(problem, name)
             wrapper = ""
     if deleted:
         log.info("%s: passed over %s.", file, counted(deleted, "deleted record"))

@@ -9,11 +9,17 @@ from crosstopic.io.catalogues.entries import Damaged, Entry
 from crosstopic.io.files import File, open_text
 
 NAME = "RIS"
-_TAG = re.compile(r"\ufeff?([A-Z][A-Z0-9]) {1,2}-(?: |$)")
+_TAG = re.compile(r"\ufeff?([A-Z][A-Z0-9])\s{1,2}[-–](?:\s|$)")
+
+
+_READING = {
+    "mapping": rispy.TAG_KEY_MAPPING | {"BT": "book_title"},
+    "list_tags": [*rispy.LIST_TYPE_TAGS, "AB", "N2"],
+}
 
 
 def _entry(lines: list[str]) -> Entry | Damaged:
-    if not (found := rispy.loads("\n".join([*lines, "ER  - "]))):
+    if not (found := rispy.loads("\n".join([*lines, "ER  - "]), **_READING)):
         return Damaged("it has no line TY")
 
     def first(*names: str) -> str:
@@ -22,8 +28,8 @@ def _entry(lines: list[str]) -> Entry | Damaged:
     return Entry(
         id=first("id"),
         language=first("language"),
-        title=first("title", "primary_title"),
-        abstract=first("abstract", "notes_abstract"),
+        title=first("title", "primary_title", "book_title"),
+        abstract="\n".join(found[0].get("abstract") or found[0].get("notes_abstract", ())),
         authors=[*found[0].get("authors", ()), *found[0].get("first_authors", ())],
         keywords=[part for keyword in found[0].get("keywords", ()) for part in keyword.split(";")],
     )
@@ -36,7 +42,7 @@ def _cut_short(lines: list[str]) -> Damaged:
 def entries(file: File) -> Iterator[Entry | Damaged]:
     """A record at a time, since rispy would join one that lacks its end to the next."""
     lines = list[str]()
-    with open_text(file) as text:
+    with open_text(file, errors="surrogateescape") as text:
         for line in filter(None, map(str.strip, text)):
             name = tag[1] if (tag := _TAG.match(line)) else None
             if name == "TY" and lines:

@@ -14,7 +14,8 @@ const labelLanguage = () => fields.language.value || record.labels || "";
 
 function begin(read = {}) {
   const accepted = new Map((read.subjects ?? []).map((subject) => [subject.uri, { ...subject, had: true }]));
-  record = { id: "", language: "", marcxml: "", ...read, accepted, rejected: new Set(), words: wordsShown() };
+  record = read.state ??= { id: "", language: "", marcxml: "", ...read, accepted, rejected: new Set(), words: wordsShown() };
+  byId("attached").textContent = record.id || record.marcxml ? `This is the record ${record.id}, until you press Clear.` : "";
   withdraw();
   showAccepted();
 }
@@ -65,6 +66,7 @@ async function suggest({ takeFocus = false } = {}) {
   const [title, text, authors] = [fields.title, fields.text, fields.authors].map((field) => field.value);
   if (!(title + text + authors).trim()) return say(status, "Give a title, a text or an author first, or drop a file here.", true);
   say(status, "Working…");
+  record.words = wordsShown();
   const asked = { text, metadata: { title, authors, language: record.language }, given: [...record.accepted.keys()] };
   const wishes = { limit: SHOWN + record.rejected.size, threshold: WORTH_A_LOOK, language: fields.language.value, reasons: true };
   const answer = await suggesting.ask(address("suggest"), asJson({ ...asked, ...wishes }));
@@ -146,7 +148,7 @@ function forgetFile() {
   byId("problems").textContent = "";
 }
 
-const isRecord = (text) => /^\s*(<\?xml|<([\w-]+:)?(record|collection|OAI-PMH)[\s>]|(%.*\s*)*@\w+\s*\{|\d{5}[a-z].{4}22)|^\s*TY  - /m.test(text.slice(0, 500));
+const isRecord = (text) => /^\s*(<\?xml|<[^]*\b(record|collection|OAI-PMH|searchRetrieveResponse)[\s>]|(%.*\s*)*@\w+\s*\{|\d{5}[a-z].{4}22)|^\s*TY  - /m.test(text.slice(0, 500));
 
 async function search(words) {
   searching.cancel();
@@ -180,7 +182,7 @@ async function finish({ target }) {
   if (target.value === "identifiers") return copy(subjects.map(({ uri, label }) => `<${uri}>\t${label}\n`).join(""));
   if (target.value === "learn") {
     say(byId("finished"), "Saving…");
-    const correction = { text, metadata: { title, authors, language }, document_id: id || null, subjects };
+    const correction = { text, metadata: { title, authors, language }, document_id: (title === record.title && id) || null, subjects };
     if (await finishing.ask(address("learn"), asJson([correction]))) say(byId("finished"), "Saved. The model has learned it.");
   } else if (target.value) {
     const answer = await finishing.ask(address("marc"), asJson({ subjects, id, language, marcxml, title, authors, abstract: text.slice(0, 5000) }));
@@ -203,12 +205,10 @@ form.addEventListener("submit", (event) => {
 form.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => key === "Enter" && (ctrlKey || metaKey) && form.requestSubmit());
 form.addEventListener("input", ({ target }) => {
   if (target.tagName !== "TEXTAREA") return;
-  // A small change keeps what was accepted. With most of the words gone, it is another record.
-  const words = wordsShown();
   withdraw();
-  if (2 * words.intersection(record.words).size >= record.words.size) return void (record.words = record.words.union(words));
-  forgetFile();
-  begin();
+  showAccepted();
+  // A small change keeps what was accepted. A typed record with half of its words gone is another one.
+  if (!file.content && 2 * wordsShown().intersection(record.words).size <= record.words.size && record.words.size) begin();
 });
 form.addEventListener("paste", (event) => {
   const text = event.clipboardData.getData("text");
@@ -223,14 +223,17 @@ byId("clear").addEventListener("click", () => {
   begin();
   fields.title.focus();
 });
-fields.file.addEventListener("change", () => fields.file.files[0] && readFile(fields.file.files[0]));
+fields.file.addEventListener("change", () => {
+  if (fields.file.files[0]) readFile(fields.file.files[0]);
+  fields.file.value = "";
+});
 fields.place.addEventListener("change", () => showRecord(Number(fields.place.value)));
 fields.project.addEventListener("change", () => {
   offerLanguages();
   begin();
   search(byId("words").value);
   if (file.content) readFile(file.content, Number(fields.place.value));
-  else if (record.words.size) suggest();
+  else if (wordsShown().size) suggest();
 });
 fields.language.addEventListener("change", async () => {
   withdraw();
