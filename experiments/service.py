@@ -26,15 +26,19 @@ from experiments.stages import parse, stage, write_table
 THESIS = 20_000_000  # bytes of the large text that is sent while a client sends small ones
 
 
-def _client(host: str, path: str, texts: list[str], seconds: float) -> list[tuple[float, bool]]:
+def _forms(texts: list[str]) -> list[bytes]:
+    return [urlencode({"text": text}).encode() for text in texts]
+
+
+def _client(host: str, path: str, forms: list[bytes], seconds: float) -> list[tuple[float, bool]]:
     """Each request's time, and whether it succeeded."""
     results, end = [], time.perf_counter() + seconds
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
     with closing(HTTPConnection(host, timeout=120)) as connection:
-        for text in cycle(texts):
+        for form in cycle(forms):
             if (start := time.perf_counter()) > end:
                 break
-            connection.request("POST", path, urlencode({"text": text}).encode(), headers)
+            connection.request("POST", path, form, headers)
             response = connection.getresponse()
             response.read()
             results.append((time.perf_counter() - start, response.status == 200))
@@ -57,7 +61,7 @@ def _loads(
     rounds = ((4, 0.2), (1, 1), (4, 1)) if quick else ((16, 10), (1, 10), (16, 20), (16, 20), (16, 20))
     for turn, (n_clients, seconds) in enumerate(rounds):
         with ThreadPoolExecutor(n_clients) as pool:
-            shares = [texts[(turn * 16 + number) % len(texts) :: 80] for number in range(n_clients)]
+            shares = [_forms(texts[(turn * 16 + number) % len(texts) :: 80]) for number in range(n_clients)]
             results = list(pool.map(client, shares, [seconds] * n_clients))
         if turn:
             yield {"clients": n_clients} | _row(results, seconds, service)
@@ -66,10 +70,11 @@ def _loads(
 def _beside_a_thesis(service: psutil.Process, host: str, project: str, texts: list[str]) -> dict[str, Any]:
     """One client's small requests, for as long as the large one takes."""
     client, thesis = partial(_client, host, f"/v1/projects/{project}/suggest"), "\n".join(texts).encode()[:THESIS]
+    *forms, whole = _forms([*texts[-2000:], thesis.decode(errors="ignore")])
     with ThreadPoolExecutor(1) as pool:
-        large, results = pool.submit(client, [thesis.decode(errors="ignore")], 1e-3), list[tuple[float, bool]]()
+        large, results = pool.submit(client, [whole], 1e-3), list[tuple[float, bool]]()
         while not large.done():
-            results += client(texts[len(results) :], 0.2)
+            results += client(forms[len(results) :], 0.2)
     ((seconds, succeeded),) = large.result()
     row = _row([results], seconds, service)
     return {"clients": "1, beside a thesis"} | row | {"errors": row["errors"] + (not succeeded)}

@@ -53,6 +53,7 @@ def run(server: Server) -> None:
     """Serve until the process is stopped."""
     from crosstopic.progress import log
 
+    sys.setswitchinterval(0.0002)  # a small request waits this long for a large one each time that NumPy lets go
     gc.freeze()  # or the collector would go through the models' millions of objects in the middle of requests
     log.info("Ready at %s", server.url)
     log.setLevel("ERROR")  # what is said of one request's records is of no use in the service's log

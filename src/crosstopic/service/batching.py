@@ -1,11 +1,13 @@
 """Requests that arrive while a model is busy are answered together."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 MOST = 64  # questions that a batch is filled up to
 LARGE = 200_000  # bytes of a request, beyond which it waits only for other large ones, and no small one for it
+_PATIENCE, _LONGEST_WAIT = 0.25, 0.05  # of a batch's time, and seconds, that the next waits to fill at most
 _WORKER = ThreadPoolExecutor(1)  # models answer one batch at a time, away from the event loop
 _SLOW_WORKER = ThreadPoolExecutor(1)
 
@@ -40,7 +42,15 @@ class RequestBatcher[Question, Answer]:
             batch = [self._waiting.pop(0)]
             while self._waiting and sum(len(questions) for questions, _ in batch) < MOST:
                 batch.append(self._waiting.pop(0))
+            start, expected = time.monotonic(), len(batch)
             await self._settle(batch)
+            await self._gather(expected + len(self._waiting), _PATIENCE * (time.monotonic() - start))
+
+    async def _gather(self, expected: int, seconds: float) -> None:
+        """Clients that were just answered soon ask again. Otherwise they would take turns, in two half batches."""
+        end = time.monotonic() + min(seconds, _LONGEST_WAIT)
+        while len(self._waiting) < min(expected, MOST) and expected > 1 and time.monotonic() < end:
+            await asyncio.sleep(0.001)
 
     async def _settle(self, batch: list[tuple[Sequence[Question], asyncio.Future[Sequence[Answer]]]]) -> None:
         every = [question for questions, _ in batch for question in questions]
