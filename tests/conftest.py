@@ -30,9 +30,13 @@ QUICK = ["text/*", "models/*", "io/test_documents.py", "io/test_records.py", "te
 QUICK += ["matching/test_estimator.py", "matching/test_supervision.py", "keywords/test_words.py", "test_suggesting.py"]
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """A file's tests stay on one worker, and so do all files that need a trained recommender, which is made once."""
+    trained = {item.path for item in items if {"recommender", "paper"} & set(item.fixturenames)}
     for item in items:
-        if any(map(item.path.match, QUICK)):
+        item.add_marker(pytest.mark.xdist_group("trained" if item.path in trained else str(item.path)))
+        if any(map(item.path.match, QUICK)) and not item.get_closest_marker("slow"):
             item.add_marker(pytest.mark.quick)
 
 

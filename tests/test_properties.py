@@ -54,6 +54,7 @@ def recommender():
 @pytest.mark.parametrize("move", MOVES)
 @seeded(25)
 @given(cells=arrays(int, 15, elements=st.integers(0, 7 * 8 - 1)), seed=st.integers(0, 2**31 - 1))
+@pytest.mark.slow
 def test_a_move_conserves_the_counts(move, cells, seed):
     """Fifteen tokens fall anywhere among seven documents and two views of four words."""
     views, rng = (
@@ -86,6 +87,7 @@ def test_neither_other_ids_nor_saving_change_a_matcher(tmp_path_factory, ids):
 
 @seeded(3)
 @given(IDS)
+@pytest.mark.slow
 def test_neither_other_ids_nor_saving_change_a_recommender(tmp_path_factory, recommender, ids):
     (renamed, table), path = fit_keywords(ids), tmp_path_factory.mktemp("model") / "model"
     renamed.save(path)

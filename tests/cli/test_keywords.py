@@ -31,6 +31,7 @@ def _csv(table: pd.DataFrame, path: Path) -> Path:
     return path
 
 
+@pytest.mark.slow
 def test_another_process_on_one_core_trains_the_same_model(
     recommender: KeywordRecommender,
     training: pd.DataFrame,

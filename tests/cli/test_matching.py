@@ -73,6 +73,7 @@ def test_the_diagnostics_are_arvizs(matcher, folder):
     )
 
 
+@pytest.mark.slow
 def test_a_run_says_whether_it_converged_or_ran_out(command, table, tmp_path, monkeypatch):
     rows = [(language, number, f"{language}{number % 2}", 9) for language in "ab" for number in range(20)]
     pd.DataFrame(rows, columns=["language", "id", "item", "count"]).to_csv(tmp_path / "easy.csv", index=False)
@@ -200,6 +201,7 @@ def test_formulas_stay_text_in_the_tables(command, documents, tmp_path):
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+@pytest.mark.slow
 def test_a_seed_gives_one_result_whatever_the_hash_seed_and_the_cores(matcher, table, tmp_path):
     one_core = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); import crosstopic.__main__"
     arguments = ["match", table, "-o", tmp_path, "--sweeps", "40"]
@@ -244,6 +246,7 @@ def test_a_column_that_is_asked_for_must_be_there_and_ids_are_exact(command, mat
     assert len(command("topics", model, "--words", 50)[1].split()) > 50 * matcher.n_topics_ * 3
 
 
+@pytest.mark.slow
 def test_a_cache_that_is_cut_short_or_cannot_be_written_is_no_trouble(tmp_path):
     program = "from crosstopic.cli.compiled import use_cache; use_cache(); import jax; jax.jit(lambda x: x + 1)(1)"
 

@@ -41,6 +41,7 @@ def test_each_record_is_tested_once_and_never_trained_on_then(split):
 
 
 @pytest.mark.parametrize("method", ["LDA", "labelled LDA", "PLDA", "PLTM", "LDA-VAE", "ProdLDA", "SB-VAE", "JMVAE"])
+@pytest.mark.slow
 def test_a_model_finds_the_planted_keywords_and_topics(method, split):
     if method == "PLTM" and not shutil.which("mallet"):
         pytest.skip("MALLET is not installed")

@@ -94,6 +94,7 @@ def test_mix_ks_matches_clusters_by_how_near_they_lie():
     assert adjusted_rand_score(clusters, mix_ks.fit(rng, counts, 4)) > 0.95
 
 
+@pytest.mark.slow
 def test_the_variant_with_a_fixed_number_of_clusters_keeps_planted_clusters_apart():
     counts, clusters = planted(np.random.default_rng(0), [15, 15], np.eye(2), 6)
     matcher = ClusterMatcher(2, method="paper", n_topics=2, beta=0.1, n_sweeps=500, n_chains=32)

@@ -80,6 +80,7 @@ def long_document(path):
         ("train", "a.json", lambda path: sparse_file(path, limits.LARGEST_FILE), "save it as CSV, JSON Lines"),
     ],
 )
+@pytest.mark.slow
 def test_too_much_is_refused_under_a_cap(command, name, make, message, tmp_path):
     make(tmp_path / name)
     arguments = [sys.executable, "-c", CAPPED, command, name, "-o", "out"]

@@ -31,6 +31,7 @@ def test_pyldavis_and_the_notebook_have_its_topics(recommender):
 
 
 @pytest.mark.usefixtures("one_fold")
+@pytest.mark.slow
 def test_a_grid_search_over_a_pipeline_with_the_users_tokeniser(tmp_path):
     """Only the signs tell the keywords apart, and the built-in splitting drops signs."""
     signs = np.array(["+++", "---", "***"])[np.arange(45) % 3]
@@ -50,6 +51,7 @@ def test_a_grid_search_over_a_pipeline_with_the_users_tokeniser(tmp_path):
 
 
 @pytest.mark.usefixtures("one_fold")
+@pytest.mark.slow
 def test_a_count_matrix():
     kinds = np.arange(45) % 3
     counts = sparse.csr_array(np.random.default_rng(0).poisson(0.2 + 3 * np.eye(3)[kinds].repeat(4, axis=1)))

@@ -62,6 +62,7 @@ def test_long_records_are_analysed_a_few_at_a_time(recommender, held_out, monkey
     pd.testing.assert_frame_equal(recommender.suggest(held_out), whole, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_few_long_texts_among_titles_help_and_unindexed_records_are_kept(training, held_out, one_fold, tmp_path):
     def long(records):
         return records.assign(abstract=(records["abstract"] + " ") * 12)
@@ -143,6 +144,7 @@ def test_keywords_are_given_by_label_and_by_option(model_file, command):
     assert "not in the model: polka" in told
 
 
+@pytest.mark.slow
 def test_an_encoder_finds_keywords_that_share_no_word_with_the_text(
     vocabulary, training, one_fold, monkeypatch, tmp_path
 ):

@@ -42,12 +42,14 @@ def assert_same_but_for_rounding(path, alone, held_out):
     assert found.score(held_out) == pytest.approx(alone.score(held_out), abs=0.02)
 
 
+@pytest.mark.slow
 def test_two_hosts_of_four_devices_that_share_each_batch(parts, alone, held_out, tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_NUM_CPU_DEVICES", "4")
     hosts.finish(hosts.two(SHARED, "train", parts, "-o", tmp_path / "model"))
     assert_same_but_for_rounding(tmp_path / "model", alone, held_out)
 
 
+@pytest.mark.slow
 def test_two_hosts_resume_after_one_died_and_give_exactly_the_model_of_one(parts, alone, held_out, tmp_path):
     first, second = hosts.two(QUICK, "train", parts, "-o", tmp_path / "model")
     while not (tmp_path / "model.checkpoints" / "network.checkpoint").exists() and first.poll() is None:

@@ -116,6 +116,7 @@ def test_bad_input_leaves_the_model_whole(recommender, model_file, command, tmp_
 
 
 @pytest.mark.parametrize("dropped", [[], ["abstract"]], ids=["whole", "titles"])
+@pytest.mark.slow
 def test_a_batch_on_one_subject_leaves_the_others_alone(sample, dropped):
     model, later = load(FIXTURES / "version-1.safetensors"), sample[100:]
     cooking, others = later[later["category"] == "cooking"][:30], later[later["category"] != "cooking"]

@@ -17,6 +17,7 @@ def test_training_stops_early_by_held_out_records(paper: KeywordRecommender) -> 
     assert len(losses) < 60
 
 
+@pytest.mark.slow
 def test_five_odd_records_from_a_generator(messages: list[str]) -> None:
     records = [
         {"title_en": "Moon", "keywords": ["moon"]},
@@ -41,6 +42,7 @@ def test_five_odd_records_from_a_generator(messages: list[str]) -> None:
     assert set(recommender.topics_["topic"]) == {0}
 
 
+@pytest.mark.slow
 def test_a_diverging_run_says_so_once_and_keeps_good_weights(
     training: pd.DataFrame, vocabulary: pd.DataFrame, held_out: pd.DataFrame, messages: list[str]
 ) -> None:
@@ -51,6 +53,7 @@ def test_a_diverging_run_says_so_once_and_keeps_good_weights(
     assert recommender.score(held_out) > 0.6  # the evidence needs no network
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_as_an_unbroken_one(
     recommender: KeywordRecommender,
     training: pd.DataFrame,

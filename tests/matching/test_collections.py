@@ -25,6 +25,7 @@ def test_the_sample_is_matched_with_confidence(matcher, documents):
 
 
 @pytest.mark.parametrize("name", ["news-en-am", "news-en-so", "packages-en-ja"])
+@pytest.mark.slow
 def test_real_text_is_matched_by_the_strings_that_its_languages_share(data, name):
     """Structure alone leaves the news near an adjusted F of 0.3, and chance at 0."""
     table = draw(data, ten_tasks(data)[name], 0)
@@ -50,6 +51,7 @@ def test_short_texts_of_one_language_are_grouped_by_subject_and_not_by_story(dat
     ],
     ids=["two clusters", "ten languages", "fifty languages", "skewed"],
 )
+@pytest.mark.slow
 def test_planted_clusters_and_their_count_are_found(sizes):
     table = corpus(sizes)
     matcher = quick(table)
@@ -59,6 +61,7 @@ def test_planted_clusters_and_their_count_are_found(sizes):
 
 
 @pytest.mark.parametrize("languages", [["aa", "bb"], ["aa"]])
+@pytest.mark.slow
 def test_many_planted_clusters_are_found_at_a_finer_level(languages):
     table = corpus({language: [20] * 32 for language in languages})
     finest = quick(table).assignments_.iloc[:, -1].to_numpy(int)
@@ -67,6 +70,7 @@ def test_many_planted_clusters_are_found_at_a_finer_level(languages):
 
 
 @pytest.mark.parametrize("n_clusters", [2, 7, 200])
+@pytest.mark.slow
 def test_level_1_has_as_many_clusters_as_were_asked_for(n_clusters):
     assert quick(corpus(EVEN), n_clusters).n_clusters_ == n_clusters
 
@@ -79,6 +83,7 @@ def test_shuffled_words_and_unrelated_halves_give_no_confidence(documents):
         assert pd.concat([matcher.clusters_, matcher.subclusters_])["confidence"].max() < 0.9
 
 
+@pytest.mark.slow
 def test_a_library_has_levels_whose_confidence_tells_right_parts_from_wrong(data):
     table = whole(data, "library-en-de", 0)
     matcher = quick(table)
@@ -226,6 +231,7 @@ def test_a_handful_of_documents_is_enough(n_documents):
         quick(table, n_documents + 1)
 
 
+@pytest.mark.slow
 def test_the_process_recovers_planted_clusters_and_topics():
     rng, truth = np.random.default_rng(0), np.arange(120) % 3
     shops = {

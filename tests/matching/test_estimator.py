@@ -127,7 +127,8 @@ def test_a_model_of_format_version_3_assigns_what_it_did_when_it_was_written():
 
 def test_an_edited_model_of_format_version_4_assigns_what_it_did_when_it_was_written():
     (found,) = (matcher := load(FIXTURES / "version-4.safetensors")).assign(pd.read_csv(FIXTURES / "documents.csv"))
-    pd.testing.assert_frame_equal(found, pd.read_csv(FIXTURES / "version-4.csv"), check_dtype=False, atol=1e-4)
+    expected = pd.read_csv(FIXTURES / "version-4.csv", dtype=dict.fromkeys(["cluster", "cluster_2"], "Int64"))
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, atol=1e-4)
     assert len(matcher.summary_["edits"]) == 4
     assert "Renamed" in matcher.report()
 

@@ -43,6 +43,7 @@ def assert_same(folder, alone, devices):
     np.testing.assert_allclose(found.model_.topics.phi, alone.model_.topics.phi, rtol=2e-3)
 
 
+@pytest.mark.slow
 def test_eight_devices(parts, alone, tmp_path):
     options = "--method", "variational", "-o", tmp_path, "--sweeps", 8
     process = hosts.start(SMALL_SAMPLE, "match", *parts, *options, JAX_NUM_CPU_DEVICES="8")
@@ -55,6 +56,7 @@ def test_two_hosts_that_each_read_their_own_part(parts, alone, tmp_path):
     assert_same(tmp_path, alone, 2)
 
 
+@pytest.mark.slow
 def test_when_a_host_dies_the_other_stops_and_the_run_goes_on_from_its_checkpoint(parts, tmp_path):
     first, second = two_hosts(parts, tmp_path, 600)
     while not (tmp_path / CHECKPOINT).exists() and first.poll() is None:

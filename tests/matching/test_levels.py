@@ -58,6 +58,7 @@ def test_new_documents_get_every_level_and_the_report_shows_them(table, folder, 
     assert matcher.report().count('<details class="level">') == 9
 
 
+@pytest.mark.slow
 def test_documents_between_clusters_move_and_their_probabilities_are_shares_of_the_draws():
     """Each document has a second text added, which is mostly of another category."""
     table = corpus({"aa": [60] * 3, "bb": [60] * 3}, length=8, shared=0.2)

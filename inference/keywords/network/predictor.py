@@ -37,8 +37,8 @@ class Encoded(NamedTuple):
 
 
 def batch_size(n_records: int) -> int:
-    """Few sizes, since each is compiled."""
-    return next(size for size in (1, 16, 32, CHUNK) if n_records <= size)
+    """Three sizes, so that there are at most three compilations."""
+    return next(size for size in (1, 32, CHUNK) if n_records <= size)
 
 
 def table_inputs(words: Sparse, embedded: Ints, n_rows: int) -> Sparse:

@@ -50,6 +50,7 @@ def p_values(state, tokens):
     return np.array([stats.kstest(values, "expon").pvalue for values in chain(state, tokens, 40)[-1]])
 
 
+@pytest.mark.slow
 def test_updates_keep_the_joint_distribution(worlds):
     assert p_values(*worlds).min() > ALARM
 
@@ -59,6 +60,7 @@ def test_a_missing_jacobian_fails_that_test_for_each_of_them(worlds, monkeypatch
     assert p_values(*worlds).max() < ALARM
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_at_their_stated_rate_and_learn_from_the_data(worlds):
     state, tokens = worlds
     truth = np.asarray(packed(state.priors))

@@ -99,6 +99,7 @@ BUGS = {
 
 
 @pytest.mark.parametrize("name", MOVES)
+@pytest.mark.slow
 def test_a_planted_bug_fails_that_test(name, monkeypatch):
     module, function, spoil = BUGS[name]
     monkeypatch.setattr(module, function, spoil(getattr(module, function)))
@@ -114,6 +115,7 @@ def planted(n_clusters, size, **options):
     return model.sample_corpus(np.random.default_rng(0), lengths, [40, 40], n_clusters, clusters=truth, **options)
 
 
+@pytest.mark.slow
 def test_long_documents_leave_a_wrong_cluster_by_the_blocked_sweep_alone():
     truth = np.arange(60) % 2
     views = Views.stack([np.eye(2, dtype=int)[truth].repeat(20, axis=1) * 5])
@@ -129,6 +131,7 @@ def test_long_documents_leave_a_wrong_cluster_by_the_blocked_sweep_alone():
     assert still_wrong(chains.Moves(blocked=True)).max() == 0
 
 
+@pytest.mark.slow
 def test_room_for_clusters_grows_and_changes_nothing():
     corpus = planted(2, 20)
     tokens, priors = lay_out(corpus.views), make_priors(2, 2, 2, gamma=300.0)
@@ -141,6 +144,7 @@ def test_room_for_clusters_grows_and_changes_nothing():
     np.testing.assert_array_equal(next(chains.run(0, roomy, tokens, chains.Moves(), 10))[1].clusters, draws.clusters)
 
 
+@pytest.mark.slow
 def test_swaps_undo_a_wrong_match_that_sweeps_keep():
     """Clusters of different sizes, with the second language's two exchanged."""
     truth, language = np.repeat([0, 1, 0, 1], [60, 10, 60, 10]), np.repeat([0, 1], 70)
@@ -161,6 +165,7 @@ def test_swaps_undo_a_wrong_match_that_sweeps_keep():
 
 
 @pytest.mark.parametrize(("n_views", "n_topics", "n_chains"), [(1, 3, 2), (2, 1, 2), (1, 1, 1)])
+@pytest.mark.slow
 def test_axes_of_length_one(n_views, n_topics, n_chains):
     corpus = model.sample_corpus(np.random.default_rng(0), np.full((9, n_views), 4), [5] * n_views, n_topics)
     tokens, priors = lay_out(corpus.views), make_priors(n_topics, n_views, n_chains)

@@ -31,6 +31,7 @@ def gibbs_sharing(gamma, kappa, n_chains=4096):
 
 
 @pytest.mark.usefixtures("optimised")
+@pytest.mark.slow
 def test_gibbs_and_nuts_agree_on_how_often_documents_share_a_cluster():
     """Within 5 standard errors, which are from independent chains: a false alarm once in about a thousand seeds."""
     values = {"alpha": 0.7, "beta": 0.8, "gamma": 1.0, "kappa": 3.0}
@@ -47,6 +48,7 @@ def test_gibbs_and_nuts_agree_on_how_often_documents_share_a_cluster():
     assert errors(1.0, 2.0).max() > 5
 
 
+@pytest.mark.slow
 def test_svi_separates_planted_clusters_and_can_infer_the_hyperparameters():
     truth = np.arange(20) % 2
     views = Views.stack([np.eye(2, dtype=int)[truth].repeat(4, axis=1) * 5])
