@@ -17,7 +17,6 @@ sys.exit()
 """
 
 
-@pytest.mark.slow
 def test_two_hosts_sum_again_with_the_cache_of_compiled_code_that_their_first_run_left(tmp_path, monkeypatch):
     monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(hosts, "LIMIT", 60)

@@ -99,7 +99,6 @@ BUGS = {
 
 
 @pytest.mark.parametrize("name", MOVES)
-@pytest.mark.slow
 def test_a_planted_bug_fails_that_test(name, monkeypatch):
     module, function, spoil = BUGS[name]
     monkeypatch.setattr(module, function, spoil(getattr(module, function)))
