@@ -201,6 +201,7 @@ def test_formulas_stay_text_in_the_tables(command, documents, tmp_path):
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+@pytest.mark.slow
 def test_a_seed_gives_one_result_whatever_the_hash_seed_and_the_cores(matcher, table, tmp_path):
     one_core = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); import crosstopic.__main__"
     arguments = ["match", table, "-o", tmp_path, "--sweeps", "40"]

@@ -53,6 +53,7 @@ def test_a_diverging_run_says_so_once_and_keeps_good_weights(
     assert recommender.score(held_out) > 0.6  # the evidence needs no network
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_as_an_unbroken_one(
     recommender: KeywordRecommender,
     training: pd.DataFrame,

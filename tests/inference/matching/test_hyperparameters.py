@@ -50,6 +50,7 @@ def p_values(state, tokens):
     return np.array([stats.kstest(values, "expon").pvalue for values in chain(state, tokens, 40)[-1]])
 
 
+@pytest.mark.slow
 def test_updates_keep_the_joint_distribution(worlds):
     assert p_values(*worlds).min() > ALARM
 

@@ -68,6 +68,7 @@ def test_sweeps_from_one_cluster_sample_the_posterior(name, moves):
 
 
 @pytest.mark.parametrize(("move", "name"), CASES)
+@pytest.mark.slow
 def test_a_move_moves_and_leaves_the_posterior_unchanged(move, name):
     before = exact.exact_draws(CHAINS, target := TARGETS[name])
     state = moved(MOVES[move], before, target, 6)
@@ -99,6 +100,7 @@ BUGS = {
 
 
 @pytest.mark.parametrize("name", MOVES)
+@pytest.mark.slow
 def test_a_planted_bug_fails_that_test(name, monkeypatch):
     module, function, spoil = BUGS[name]
     monkeypatch.setattr(module, function, spoil(getattr(module, function)))
