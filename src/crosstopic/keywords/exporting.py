@@ -18,14 +18,14 @@ from crosstopic.keywords.records import Records
 type Batch = tuple[Records, pd.DataFrame]  # some records, and their table from `suggest`
 
 
-def entries(records: Records) -> list[Entry]:
-    """The records' fields, each in its first language. An id that is only a number is left out."""
+def _entries(records: Records) -> list[Entry]:
+    """The records' fields, each in its first language."""
     fields = [dict[int, str]() for _ in records.ids]
     for record, field, _, text in records.parts[["record", "field", "language", "text"]].itertuples(index=False):
         fields[record].setdefault(field, text)
     return [
         Entry(
-            "" if numbered else name,
+            name,
             language.partition("+")[0],
             own.get(TITLE, ""),
             own.get(ABSTRACT, ""),
@@ -33,9 +33,8 @@ def entries(records: Records) -> list[Entry]:
             keywords,
             marc,
         )
-        for name, numbered, language, own, keywords, marc in zip(
+        for name, language, own, keywords, marc in zip(
             records.ids,
-            records.numbered,
             records.languages,
             fields,
             records.keywords,
@@ -58,8 +57,8 @@ def write_marc(batches: Iterable[Batch], target: IO[bytes], source: str, *, xml:
     def enriched() -> Iterator[tuple[Any, list[enriching.Subject]]]:
         for records, table in batches:
             suggested = _by_record(table)
-            for at, entry in enumerate(entries(records)):
-                record = entry.marc() if entry.marc else enriching.new_record(entry._replace(id=records.ids[at]))
+            for at, entry in enumerate(_entries(records)):
+                record = entry.marc() if entry.marc else enriching.new_record(entry)
                 yield record, [enriching.Subject(one.keyword, one.label, one.score) for one in suggested[at]]
 
     enriching.check_source_code(source)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from crosstopic.inference.keywords.metrics import ranking_scores
 from crosstopic.inference.sparse import lookup
 from crosstopic.keywords import thresholds
 from crosstopic.keywords.model import RecommenderModel
@@ -66,9 +67,8 @@ def _ranges(values: Ints, edges: Sequence[int]) -> pd.Categorical:
 
 def _of_records(top: thresholds.Suggested, groups: Any) -> list[dict[str, Any]]:
     """Means over each group's records. `margin` is half of F1's 90% interval."""
-    right = top.hits.sum(1)
-    each = {"precision": right / SHOWN, "recall": right / top.n_right, "f1": 2 * right / (SHOWN + top.n_right)}
-    grouped = pd.DataFrame(each).groupby(groups, observed=True)
+    each = pd.DataFrame(ranking_scores(top.hits, top.n_right, SHOWN))[["precision", "recall", "f1"]]
+    grouped = each.groupby(groups, observed=True)
     table = grouped.mean().assign(records=grouped.size(), margin=(1.645 * grouped["f1"].sem()).fillna(1))
     return list(table.round(4).rename_axis("group").reset_index().to_dict("records"))
 

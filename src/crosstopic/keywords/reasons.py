@@ -28,7 +28,9 @@ class Reasons:
     """Explains the suggestions for one block of records."""
 
     def __init__(self, model: RecommenderModel, block: Block) -> None:
-        self.model, self.block, bags = model, block, block.bags
+        self.model, bags, parts = model, block.bags, block.records.parts
+        authors = parts[parts["language"] == AUTHORS]
+        self._authors = dict(zip(authors["record"].tolist(), authors["text"].str.split("\n"), strict=True))
         languages = {*model.analyser.languages, *(passage.language for passage in block.passages)} - {AUTHORS}
         self._fillers = frozenset().union(*map(model.analyser.rules.stop_words, languages))
         self.texts, self.found = text_vectors(bags, 48), bags.merged(bags.labelled)
@@ -39,9 +41,8 @@ class Reasons:
 
     def _spellings(self, record: int) -> dict[str, str]:
         """For each stem and each piece of one, the record's own word or name for it. Filler words have none."""
-        whole, pieces, parts = {}, {}, self.block.records.parts
-        authors = parts["text"][(parts["record"] == record) & (parts["language"] == AUTHORS)]
-        names = {key: name for text in authors for name in text.split("\n") for key in tokenise_names([name]).words}
+        whole, pieces = {}, {}
+        names = {key: name for name in self._authors.get(record, ()) for key in tokenise_names([name]).words}
         for passage, words in self.parts[record]:
             split = self.model.analyser.lexicon.pieces if passage.language != AUTHORS else lambda _: ()
             for word in sorted(words.tolist(), key=passage.tokenised.words.__getitem__):

@@ -48,7 +48,7 @@ def _module(file: File) -> ModuleType:
 
 def _whole(file: File) -> Iterator[tuple[int, Entry]]:
     """The records with their numbers in the file. Exports repeat ids, as Scopus's keys are, so those are numbered."""
-    reader, number, damaged = _module(file), 0, list[str]()
+    number, damaged = 0, list[str]()
     seen, repeated = Counter[tuple[str, str]](), list[str]()
     for number, entry in enumerate(entries(file), 1):
         if not isinstance(entry, Damaged):
@@ -61,9 +61,9 @@ def _whole(file: File) -> Iterator[tuple[int, Entry]]:
         if len(damaged) <= _MOST_NAMED:
             log.warning("%s: %s.", file, damaged[-1])
     if not number:
-        raise NoHeaderError(f"{file} has no records in {reader.NAME}. Check the file and its suffix.")
+        raise NoHeaderError(f"{file} has no records in {_module(file).NAME}. Check the file and its suffix.")
     if len(damaged) == number:
-        raise NoHeaderError(f"{file} has no whole record in {reader.NAME}: {damaged[0]}. Export it again.")
+        raise NoHeaderError(f"{file} has no whole record in {_module(file).NAME}: {damaged[0]}. Export it again.")
     if repeated:
         log.warning("%s: ids that come again are numbered, as in %s.", file, listed(repeated, 3))
     if damaged:
