@@ -5,8 +5,10 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from copy import copy
 from functools import partial
 from http.client import HTTPConnection
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,6 +31,8 @@ _COMMANDS: dict[str, tuple[str, Callable[[Any, Path], Any]]] = {
     "evaluate clusters": ("evaluate matcher documents.csv", lambda model, data: model.evaluate(data)),
     "nearest": ("nearest matcher documents.csv", lambda model, data: model.nearest(data)),
     "translate": ("translate matcher documents.csv", lambda model, data: model.translations(data)),
+    "compare": ("compare matcher", lambda model, _: model.compare(None, "language")),
+    "edit": ("edit matcher --merge 0,1 -o edited", lambda model, _: model.edit(merge=[(0, 1)])),
     "report on clusters": ("report matcher -o page.html", lambda model, _: model.report()),
     "train": ("train records.parquet -o recommender", lambda model, data: model.fit(data)),
     "suggest": ("suggest recommender records.parquet", lambda model, data: model.suggest(data)),
@@ -39,6 +43,11 @@ _COMMANDS: dict[str, tuple[str, Callable[[Any, Path], Any]]] = {
     "suggest --best-set": ("suggest recommender records.parquet --best-set", lambda model, data: model.predict(data)),
     "suggest for one": ("suggest recommender --text music", lambda model, _: model.suggest("music")),
     "evaluate keywords": ("evaluate recommender records.parquet", lambda model, data: model.score(data)),
+    "suggest --format marc": (
+        "suggest recommender records.parquet --format marc",
+        lambda model, data: model.export(data, BytesIO(), "marc"),
+    ),
+    "learn": ("learn recommender new.parquet -o updated", lambda model, data: copy(model).learn(data)),
     "update": (
         "update recommender --vocabulary subjects.csv -o updated",
         lambda model, data: model.update_vocabulary(data),
@@ -46,8 +55,9 @@ _COMMANDS: dict[str, tuple[str, Callable[[Any, Path], Any]]] = {
     "topics": ("topics recommender", lambda model, _: model.topics_),
     "report on keywords": ("report recommender -o page.html", lambda model, _: model.report()),
 }
-_INPUTS = {"documents.csv", "one.csv", "records.parquet", "subjects.csv"}
-_FILES = {*_INPUTS, "matcher", "recommender", "updated", "page.html", "demo-result"}
+_PAGES = ("/", "/documents?words=music", "/document?row=0", "/compare", "/compare.pdf", "/edit")
+_INPUTS = {"documents.csv", "one.csv", "records.parquet", "new.parquet", "subjects.csv"}
+_FILES = {*_INPUTS, "matcher", "edited", "recommender", "updated", "page.html", "demo-result"}
 
 
 def _command(line: str, folder: Path, cache: Path | None) -> dict[str, float]:
@@ -72,6 +82,26 @@ def _post(host: str, path: str, groups: Iterable[list[Any]]) -> None:
                 raise RuntimeError(f"{path} failed: {answer.decode()}")
 
 
+def _get(host: str, path: str) -> None:
+    with closing(HTTPConnection(host, timeout=60)) as connection:
+        connection.request("GET", path)
+        if (answer := (response := connection.getresponse()).read()) and response.status != 200:
+            raise RuntimeError(f"{path} failed: {answer.decode()}")
+
+
+def _explored(folder: Path) -> dict[str, dict[str, float]]:
+    """Each page of the explorer, when it is first asked for and again."""
+    server = load(folder / "matcher").explore(folder / "documents.csv", port=0)
+    try:
+        pages = {page: partial(_get, server.url.split("/")[2], page) for page in _PAGES}
+        return {
+            f"explore {page}": {"cold": _seconds(get, again=False), "service": _seconds(get)}
+            for page, get in pages.items()
+        }
+    finally:
+        server.stop()
+
+
 def _served(folder: Path, documents: pd.DataFrame, records: pd.DataFrame) -> dict[str, dict[str, float]]:
     """The time until the service is ready, and that of one client who sends the same inputs in batches."""
     texts = documents[["language", "text"]].to_dict("records")
@@ -90,6 +120,8 @@ def _served(folder: Path, documents: pd.DataFrame, records: pd.DataFrame) -> dic
             rows["serve"][name] = time.perf_counter() - start
             for command, (path, groups) in requests.items() if name == "warm" else ():
                 rows[command] = {"service": _seconds(partial(_post, host, path, groups), again=len(groups) < 20)}
+            for page in ("/", "/docs", "/v1/projects", "/v1/openapi.json") if name == "warm" else ():
+                rows[f"serve {page}"] = {"service": _seconds(partial(_get, host, page))}
     return rows
 
 
@@ -101,7 +133,8 @@ def _timings(options: Namespace, size: str) -> list[dict[str, Any]]:
         records = read(data, sample.NAME if size == "small" else "debian")
         documents.to_csv(folder / "documents.csv", index=False)
         documents.head(1).to_csv(folder / "one.csv", index=False)
-        records.to_parquet(folder / "records.parquet", index=False)
+        records.drop(records.index[::20]).to_parquet(folder / "records.parquet", index=False)
+        records[::20].to_parquet(folder / "new.parquet", index=False)
         keywords = records["keywords"].explode().dropna().unique()
         pd.DataFrame({"uri": keywords, "label": keywords}).to_csv(folder / "subjects.csv", index=False)
         for command, (line, work) in _COMMANDS.items():
@@ -113,7 +146,7 @@ def _timings(options: Namespace, size: str) -> list[dict[str, Any]]:
             again = size == "small" or command not in ("match", "train")  # whose compiling is then a small part
             rows[command]["python"] = _seconds(partial(work, model, given), again=again)
         if not options.quick:
-            for command, timings in _served(folder, documents, records).items():
+            for command, timings in (_served(folder, documents, records) | _explored(folder)).items():
                 rows.setdefault(command, {}).update(timings)
         if size == "small":
             lines = ["--help"] if options.quick else ["--help", "demo -o demo-result"]

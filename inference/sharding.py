@@ -63,11 +63,21 @@ def all_values[T](own: T) -> list[T]:
     return [own] if jax.process_count() == 1 else list(map(json.loads, exchange(json.dumps(own).encode())))
 
 
+def rows_before(n_own: int) -> int:
+    """The number of rows on earlier hosts."""
+    return sum(all_values(n_own)[: jax.process_index()])
+
+
 def all_rows(own: NDArray[Any]) -> NDArray[Any]:
     """Every host's rows, one host after another."""
     if jax.process_count() == 1:
         return own
     return np.frombuffer(b"".join(exchange(own.tobytes())), own.dtype).reshape(-1, *own.shape[1:]).copy()
+
+
+def summed(own: NDArray[Any]) -> NDArray[Any]:
+    """The sum of every host's array."""
+    return np.asarray(all_rows(own[None]).sum(0))
 
 
 def all_sparse_rows(own: Sparse, dtype: type = np.float32) -> Sparse:
@@ -77,3 +87,8 @@ def all_sparse_rows(own: Sparse, dtype: type = np.float32) -> Sparse:
     arrays = own.data.astype(dtype), own.indices.astype(np.int32), np.diff(own.indptr).astype(np.int32)
     values, columns, lengths = map(all_rows, arrays)
     return sparse.csr_array((values, columns, starts_of(lengths)), (len(lengths), own.shape[1]))
+
+
+def all_sparse_columns(own: Sparse) -> Sparse:
+    """Every host's columns, side by side."""
+    return own if jax.process_count() == 1 else all_sparse_rows(own.T.tocsr()).T.tocsr()

@@ -7,7 +7,7 @@ LLVM vectorises along the last axis (the chains) only where an expression is too
 so the kernels keep their arithmetic in long expressions and change counts one element at a time.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -39,6 +39,12 @@ def on_cpu[T](tree: T) -> T:
     """Arrays on the CPU, where whatever takes them then runs. A GPU would wait for the host at every token."""
     placed: T = jax.device_put(tree, jax.local_devices(backend="cpu")[0])
     return placed
+
+
+def copied[T](tree: T) -> T:
+    """A copy to give to a function that consumes its argument. `jnp.copy` would compile a program for each shape."""
+    copy: T = jax.device_put(tree, may_alias=False)
+    return copy
 
 
 def round_up(size: int, least: int = 8) -> int:
@@ -94,7 +100,7 @@ def stream(key: Array, shape: tuple[int, ...]) -> Array:
     return jax.random.bits(key, (2, *shape), jnp.uint32)
 
 
-def uniform(seeds: Array, position: ArrayLike) -> Array:
+def uniform(seeds: Array | Sequence[Array], position: ArrayLike) -> Array:
     """The number at `position` of each stream, uniform on (0, 1).
 
     A keyed hash of the position. `jax.random` would cost as much as the rest of a token's step, and an array as large

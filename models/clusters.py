@@ -10,7 +10,7 @@ which without points is the paper's eq. 1. Counts are arrays whose last axis is 
 one value for each chain.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -43,16 +43,20 @@ class Counts(NamedTuple):
     cluster_sums: Array | None = None  # cluster × dimension × chain: the sum of the documents' points, if they have any
 
 
+def elementwise(function: Callable[..., Array], *arrays: ArrayLike) -> Array:
+    """`function(*arrays)`, on flat arrays of their own, so that XLA vectorises it however short the last axis is."""
+    full = jnp.broadcast_arrays(*arrays)
+    flat: Array = lax.optimization_barrier(function(*lax.optimization_barrier([array.ravel() for array in full])))
+    return flat.reshape(full[0].shape)
+
+
 def log_rising(x: ArrayLike, n: ArrayLike) -> Array:
     """log Γ(x + n) − log Γ(x), for x > 0 and n ≥ 0.
 
     In float32 a difference of two `gammaln`s is off by 1 once x reaches a million. This is Stirling's series at x + 2,
     arranged so that the large terms cancel before they are rounded.
     """
-    arrays = jnp.broadcast_arrays(jnp.asarray(x, jnp.float32), jnp.asarray(n, jnp.float32))
-    # On flat arrays of their own, XLA vectorises the logarithms however short the last axis is.
-    flat: Array = lax.optimization_barrier(_log_rising(*lax.optimization_barrier([array.ravel() for array in arrays])))
-    return flat.reshape(arrays[0].shape)
+    return elementwise(_log_rising, jnp.asarray(x, jnp.float32), jnp.asarray(n, jnp.float32))
 
 
 def _log_rising(x: Array, n: Array) -> Array:
@@ -82,7 +86,8 @@ def log_word_likelihood(counts: Counts, beta: Array, word_views: Array, view_siz
     """log p(W | Z, β): eq. 4, as one term for each view and chain."""
     words = log_rising(beta[word_views, None], counts.word_topic_counts).sum(1)
     totals = log_rising((beta * jnp.maximum(view_sizes, 1)[:, None])[:, None], counts.view_topic_counts).sum(1)
-    return jax.ops.segment_sum(words, word_views, len(beta)) - totals
+    # As a product, since a GPU adds up segments in another order each time.
+    return jnp.matmul(jax.nn.one_hot(word_views, len(beta), axis=0), words, precision="highest") - totals
 
 
 def log_direction_gain(square: ArrayLike, added: ArrayLike, kappa: Array, n_dimensions: int) -> Array:

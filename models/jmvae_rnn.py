@@ -43,7 +43,8 @@ class Targets(NamedTuple):
     Attributes:
         log_shares: for each sampled keyword, its log share of the training records.
         log_inclusion: its log probability of being in the sample. Padding has a large value.
-        chosen: records × steps, the keywords before the later step, as places in the sample, or -1.
+        chosen: records × steps, the keywords before the later step, as places in the sample, or -1. It may have only
+            every n-th record, and the others then have no later step.
         records, places: the batch's (record, keyword) pairs.
         first, later: each pair's weight as a target of either step. `later` is -1 for a keyword already chosen.
         ends: each record's weight for the end mark as the later step's target.
@@ -136,18 +137,18 @@ class JMVAERNN(nnx.Module):
 
     def keyword_losses(self, records: Array, keywords: Array, targets: Targets) -> tuple[Array, Array]:
         """Sampled softmax cross-entropy of both steps. Dividing by the inclusion probability undoes the sampling."""
-        decoder, pairs = self.decoder, (targets.records, targets.places)
-        bias = decoder.bias(targets.log_shares) - targets.log_inclusion
+        decoder, stride = self.decoder, len(records) // len(targets.chosen)
+        bias, takers = decoder.bias(targets.log_shares) - targets.log_inclusion, targets.records // stride
 
-        def cross_entropy(query: Array, weights: Array, mask: Array | float) -> Array:
-            right = jnp.sum(query[targets.records] * keywords[targets.places], -1) + bias[targets.places]
-            normaliser = jax.nn.logsumexp(query @ keywords.T + bias + mask, -1)
-            return jnp.sum(weights * (normaliser[targets.records] - right))
+        def cross_entropy(query: Array, owners: Array, weights: Array, mask: Array | float) -> Array:
+            logits = query @ keywords.T + bias
+            return jnp.sum(weights * (jax.nn.logsumexp(logits + mask, -1)[owners] - logits[owners, targets.places]))
 
         first, _ = decoder.query(records, decoder.start(len(records)))
         state = decoder.read(decoder.inputs(keywords)[targets.chosen], targets.chosen >= 0)
-        later, end = decoder.query(records, state)
-        mask = jnp.zeros((len(records), len(keywords))).at[pairs].add(IMPOSSIBLE * (targets.later < 0))
+        later, end = decoder.query(records[::stride], state)
+        mask = jnp.zeros((len(later), len(keywords))).at[takers, targets.places].add(IMPOSSIBLE * (targets.later < 0))
         going_on = jnp.maximum(targets.later, 0)
-        stopping = targets.ends @ jax.nn.softplus(-end) + going_on @ jax.nn.softplus(end)[targets.records]
-        return cross_entropy(first, targets.first, 0.0), cross_entropy(later, going_on, mask) + stopping
+        stopping = targets.ends[::stride] @ jax.nn.softplus(-end) + going_on @ jax.nn.softplus(end)[takers]
+        later_loss = cross_entropy(later, takers, going_on, mask) + stopping
+        return cross_entropy(first, targets.records, targets.first, 0.0), later_loss

@@ -58,7 +58,8 @@ class Views:
     @cached_property
     def lengths(self) -> Ints:
         """Each document's number of tokens, over all views."""
-        return np.asarray(self.counts.sum(axis=1, dtype=np.int64))
+        starts = range(0, self.n_documents or 1, 1 << 16)  # SciPy would copy all the counts, in 64 bits
+        return np.concatenate([self.counts[at : at + (1 << 16)].sum(axis=1, dtype=np.int64) for at in starts])
 
     def view(self, index: int) -> Sparse:
         """One view's documents × words counts."""

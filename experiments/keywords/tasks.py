@@ -33,6 +33,12 @@ def tib(data: Path, share: float) -> Task:
     return Task(train, {"dev": dev}, data / "keywords" / "tib-subjects.csv")
 
 
+def finna(data: Path, share: float) -> Task:
+    """A million titles."""
+    train, dev = read(data, "finna-train", share), read(data, "finna-dev", share)
+    return Task(train, {"dev": dev}, data / "keywords" / "yso-subjects.csv")
+
+
 def small(data: Path, share: float) -> Task:
     """The sample of a quick run."""
     records = read(data, sample.NAME, share)
@@ -81,6 +87,7 @@ def bilingual(data: Path) -> pd.DataFrame:
 
 TASKS = {
     "tib": tib,
+    "finna": finna,
     "tib-frequent": tib_frequent,
     "tib-en-de": tib_english_to_german,
     "debian": debian,

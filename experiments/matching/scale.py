@@ -1,4 +1,4 @@
-"""Time and memory of the whole job at 100,000 and a million documents of 60 tokens, on one core and on two."""
+"""Time and memory of the whole job at 300,000 and three million documents of 60 tokens, on one core and on two."""
 
 import sys
 from argparse import Namespace
@@ -52,7 +52,7 @@ def _write(folder: Path, n_documents: int) -> np.ndarray:
     return clusters.ravel()
 
 
-def _timings(options: Namespace, size: int, *, one_core_too: bool) -> list[dict[str, Any]]:
+def _timings(options: Namespace, size: int) -> list[dict[str, Any]]:
     rows = []
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -61,9 +61,9 @@ def _timings(options: Namespace, size: int, *, one_core_too: bool) -> list[dict[
             "counts": [sys.executable, "-c", _FIT_COUNTS, name],
         }
         truth = _write(folder, size)
-        for form, command in commands.items():
-            for cores in (2, 1)[: 1 + one_core_too]:
-                measured = measure(command, options.cache or options.stages / "compiled", cores)
+        for form in options.forms:
+            for cores in options.cores[:1] if options.quick else options.cores:
+                measured = measure(commands[form], options.cache or options.stages / "compiled", cores)
                 found = pd.read_csv(folder / "assignments.csv")
                 score = match_scores(found["cluster"].to_numpy(), list(truth), found["language"])["f"]
                 rows.append({"form": form, "documents": size, "cores": cores, **measured, "f": score})
@@ -72,11 +72,13 @@ def _timings(options: Namespace, size: int, *, one_core_too: bool) -> list[dict[
 
 def main() -> None:
     arguments = base_parser(__doc__)
-    arguments.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
+    arguments.add_argument("--sizes", type=int, nargs="+", default=[300_000, 3_000_000])
+    arguments.add_argument("--forms", nargs="+", choices=["text", "counts"], default=["text", "counts"])
+    arguments.add_argument("--cores", type=int, nargs="+", default=[2, 1])
     options, rows = parse(arguments, needs_data=False), list[dict[str, Any]]()
     for size in [1000] if options.quick else options.sizes:
-        timings = partial(_timings, options, size, one_core_too=size == max(options.sizes) and not options.quick)
-        rows += stage(options.stages, f"matching-scale-{size}", timings)
+        name = "-".join(map(str, ["matching-scale", size, *options.forms, *options.cores]))
+        rows += stage(options.stages, name, partial(_timings, options, size))
     write_table(rows, options.output, "matching-scale")
 
 

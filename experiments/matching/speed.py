@@ -13,7 +13,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from crosstopic.inference.matching import gibbs, state
+from crosstopic.inference.linalg import unit
+from crosstopic.inference.matching import blocked, gibbs, state
+from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.models.clusters import PlantedCorpus, sample_corpus
 from experiments.matching.methods import installed
 from experiments.matching.tasks import available, whole
@@ -21,20 +23,22 @@ from experiments.processes import CROSSTOPIC, measure
 from experiments.stages import base_parser, parse, stage, write_table
 
 CHAINS, CLUSTERS, SWEEPS = 8, 10, 10
-SHAPES = (1000, 200, 10), (1000, 200, 30), (20_000, 60, 10), (20_000, 60, 30)  # documents, length, topics
+SHAPES = (1000, 200, 10), (1000, 200, 30), (5000, 60, 10), (5000, 60, 30)  # documents, length, topics
 
 
-def _gibbs(corpus: PlantedCorpus, n_topics: int) -> Callable[[], Any]:
-    rng, tokens = np.random.default_rng(0), state.lay_out(corpus.views)
-    priors = state.make_priors(n_topics, 2, CHAINS, beta=0.1, n_clusters=CLUSTERS)
+def _gibbs(corpus: PlantedCorpus, n_topics: int, sweep: Callable[..., state.GibbsState]) -> Callable[[], Any]:
+    """The default's blocked sweep is timed with a point for each document, which tomotopy has nothing like."""
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal((CLUSTERS + len(corpus.clusters), TUNING.dimensions), np.float32)
+    points = unit(noise[corpus.clusters] + 2 * noise[CLUSTERS:])
+    tokens = state.lay_out(corpus.views, points if sweep is blocked.sample_documents else None)
+    priors = state.make_priors(n_topics, 2, CHAINS, beta=0.1, n_clusters=CLUSTERS, kappa=TUNING.kappa)
     topics = rng.integers(n_topics, size=(len(corpus.topics), CHAINS))
     current = state.init(tokens, np.tile(corpus.clusters[:, None], CHAINS), topics, priors)
 
     @jax.jit
     def sweeps(key: jax.Array, start: state.GibbsState, tokens: state.Tokens) -> state.GibbsState:
-        return jax.lax.scan(
-            lambda now, key: (gibbs.sweep(key, now, tokens), None), start, jax.random.split(key, SWEEPS)
-        )[0]
+        return jax.lax.scan(lambda now, key: (sweep(key, now, tokens), None), start, jax.random.split(key, SWEEPS))[0]
 
     def run() -> None:
         nonlocal current
@@ -64,11 +68,12 @@ def sweep_times(shapes: Sequence[tuple[int, int, int]]) -> list[dict[str, Any]]:
         corpus = sample_corpus(np.random.default_rng(0), lengths, [3000, 3000], n_topics, beta=0.1, clusters=clusters)
         runs = {
             "tomotopy": _tomotopy(corpus, n_topics),
-            "gibbs": _gibbs(corpus, n_topics),
+            "paper": _gibbs(corpus, n_topics, gibbs.sweep),
+            "default": _gibbs(corpus, n_topics, blocked.sample_documents),
         }
         turns = np.array([[_seconds(run) for run in runs.values()] for _ in range(6)])[1:]
-        times = np.median(turns, axis=0) / [1, CHAINS] / (SWEEPS * len(corpus.topics)) * 1e9
-        ratios = {"gibbs_ratio": times[0] / times[1]}
+        times = np.median(turns, axis=0) / [1, CHAINS, CHAINS] / (SWEEPS * len(corpus.topics)) * 1e9
+        ratios = {"paper_ratio": times[0] / times[1], "default_ratio": times[0] / times[2]}
         rows.append(
             {
                 "documents": n_documents,

@@ -76,7 +76,7 @@ class Bags:
 
     def rows(self, records: Ints) -> "Bags":
         """Some of the records, numbered from 0."""
-        if np.array_equal(records, np.arange(self.n_records)):
+        if len(records) == self.n_records and np.array_equal(records, np.arange(self.n_records)):
             return self
         kept, owners = spans(self.starts, records)
         return replace(self.parts(kept), records=owners, n_records=len(records), given=self.given_to(records))

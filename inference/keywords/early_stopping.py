@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
+
+from crosstopic.inference.xla import copied
 
 type Row = dict[str, float]  # an epoch's figures; `validation` decides
 
@@ -48,7 +48,7 @@ def early_stopping(
         ):
             run = Run(best, history, "finished")
         else:
-            state, row = train(jax.tree.map(jnp.copy, best) if state is best else state, len(history))
+            state, row = train(copied(best) if state is best else state, len(history))
             row |= validate(state)
             if not np.isfinite(list(row.values())).all() or row["training"] > 3 * history[0]["loss"] + 3:
                 run = Run(best, history, "diverged")

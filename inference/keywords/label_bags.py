@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from crosstopic.inference.keywords.bags import IN_TEXT, IN_TITLE, Bags
-from crosstopic.inference.keywords.top_n import top, top_product
 from crosstopic.inference.sparse import compact, entry_rows, group_matrix, indicator, spans, with_values
+from crosstopic.inference.top_n import top, top_product
 from crosstopic.models.views import Floats, Ints, Sparse
 
 _BUCKETS = 1 << 16  # words are folded into this many, as character n-grams are

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.sparse import compact, entry_ranks, entry_rows, lookup, with_values
+from crosstopic.inference.top_n import top
 from crosstopic.models.views import Bools, Floats, Ints, Sparse
 
 type Scores = dict[str, Sparse]  # records × keywords, by name

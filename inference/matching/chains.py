@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from crosstopic.inference.matching import uncollapsed
 from crosstopic.inference.matching.blocked import sample_documents
 from crosstopic.inference.matching.gibbs import sweep
 from crosstopic.inference.matching.hyperparameters import Learned, sample_hyperparameters
@@ -26,11 +27,12 @@ class Moves(NamedTuple):
     learned: Learned = Learned(False, False, False)
     jumps: bool = False  # a split or merge in each sweep, and swaps in one language once a block
     blocked: bool = False  # a sweep draws each document's cluster and topics together, and not one by one
+    at_once: bool = False  # and does so for all documents at once, as suits an accelerator
 
     @property
     def metropolis(self) -> dict[str, int]:
         """The Metropolis moves that are made, each with its place in `Draws.acceptance`."""
-        made = self.blocked, self.jumps, self.jumps, any(self.learned)
+        made = self.blocked and not self.at_once, self.jumps, self.jumps, any(self.learned)
         return {move: place for place, move in enumerate(METROPOLIS_MOVES) if made[place]}
 
 
@@ -49,7 +51,8 @@ class Draws(NamedTuple):
 def step(key: Array, state: GibbsState, tokens: Tokens, moves: Moves) -> GibbsState:
     """A sweep, and then the other moves."""
     keys = jax.random.split(key, 3)
-    state = (sample_documents if moves.blocked else sweep)(keys[0], state, tokens)
+    swept = uncollapsed.sweep if moves.at_once else sample_documents if moves.blocked else sweep
+    state = swept(keys[0], state, tokens)
     state = split_merge(keys[1], state, tokens) if moves.jumps else state
     return sample_hyperparameters(keys[2], state, tokens, moves.learned)
 

@@ -1,5 +1,6 @@
 """The collapsed Gibbs kernel: eqs. 5 to 8 and Algorithm 1 of the cluster-matching paper."""
 
+from functools import partial
 from itertools import accumulate
 
 import jax
@@ -8,14 +9,14 @@ from jax import Array, lax
 
 from crosstopic.inference.matching.state import GibbsState, Tokens
 from crosstopic.inference.xla import add, one_kernel, read, stream, uniform, write
-from crosstopic.models.clusters import Counts, Priors, log_direction_gain, log_rising
+from crosstopic.models.clusters import Counts, Priors, elementwise, log_direction_gain, log_rising
 
 
 def draw_topic(weights: list[Array], chance: Array) -> Array:
     """For each chain, a topic in proportion to the weights, given a uniform number."""
     *below, total = accumulate(weights)
     threshold = chance * total
-    return sum(((partial < threshold).astype(jnp.int32) for partial in below), jnp.zeros(chance.shape, jnp.int32))
+    return sum(((some < threshold).astype(jnp.int32) for some in below), jnp.zeros(chance.shape, jnp.int32))
 
 
 def topic_weights(in_cluster: Array, in_view: Array, change: Array, word_counts: Array, beta: Array) -> list[Array]:
@@ -146,7 +147,7 @@ def log_point_odds(cluster_sums: Array, point: Array, kappa: Array, first: Array
 
     zeros = jnp.zeros((width, cluster_sums.shape[2]))
     square, added = lax.fori_loop(0, len(point), along, (zeros, zeros), unroll=8)
-    return log_direction_gain(square, added, kappa, len(point))
+    return elementwise(partial(log_direction_gain, kappa=kappa, n_dimensions=len(point)), square, added)
 
 
 def race(seeds: Array, counts: Counts, priors: Priors, tokens: Tokens, document: Array) -> tuple[Array, Array]:
@@ -157,7 +158,7 @@ def race(seeds: Array, counts: Counts, priors: Priors, tokens: Tokens, document:
     first, width = read(tokens.choices.first, document) if tokens.choices else jnp.int32(0), seeds.shape[1]
     weights = cluster_weights(lax.dynamic_slice_in_dim(counts.cluster_sizes, first, width), priors)
     weights *= read(tokens.choices.allowed, document)[:, None] if tokens.choices else 1
-    odds = jnp.log(weights / -jnp.log(uniform(seeds, document)))
+    odds = elementwise(lambda weight, *own: jnp.log(weight / -jnp.log(uniform(own, document))), weights, *seeds)
     if tokens.points is not None and counts.cluster_sums is not None:
         odds += log_point_odds(counts.cluster_sums, read(tokens.points, document), priors.kappa, first, width)
     return first, odds
@@ -168,18 +169,40 @@ def overflows(counts: Counts, priors: Priors, tokens: Tokens) -> Array:
     return jnp.array(False) if tokens.choices else (priors.n_clusters == 0) & (counts.cluster_sizes.min(0).max() > 0)
 
 
+def _used_topics(topic_counts: Array) -> tuple[Array, Array, Array]:
+    """Place × chain: a document's topics that have tokens, and their counts. Also the most that any chain has."""
+
+    def in_chain(chain: Array, lists: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        def with_topic(k: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+            topics, counts, place = carry
+            count = read(topic_counts, k, chain)
+            return write(topics, k, place, chain), write(counts, count, place, chain), place + (count > 0)
+
+        topics, counts, n_used = lax.fori_loop(0, len(topic_counts), with_topic, (*lists[:2], jnp.int32(0)))
+        return topics, counts, jnp.maximum(lists[2], n_used)
+
+    start = jnp.zeros_like(topic_counts), jnp.zeros_like(topic_counts), jnp.int32(0)
+    found: tuple[Array, Array, Array] = lax.fori_loop(0, topic_counts.shape[1], in_chain, start)
+    return found
+
+
 def log_cluster_odds(log_prior: Array, in_cluster: Array, lengths: Array, topic_counts: Array, alpha: Array) -> Array:
     """Eq. 6, cluster × chain: the prior times eq. 8, for a document that the counts leave out.
 
-    `in_cluster` is N_ℓk, `lengths` N_ℓ, and `topic_counts` the document's N_mdk.
+    `in_cluster` is N_ℓk, `lengths` N_ℓ, and `topic_counts` the document's N_mdk. A topic that it lacks adds nothing.
     """
+    topics, counts, n_used = _used_topics(topic_counts)
 
-    def with_topic(k: Array, sums: tuple[Array, Array]) -> tuple[Array, Array]:
-        term = log_rising(read(in_cluster, None, k) + read(alpha, k), read(topic_counts, k))
-        return sums[0] + term, sums[1] + read(alpha, k)
+    def with_topic(place: Array, odds: Array) -> Array:
+        def in_chain(chain: Array, rows: Array) -> Array:
+            k = read(topics, place, chain)
+            return write(rows, read(in_cluster, None, k, chain) + read(alpha, k, chain), None, chain)
 
-    sums: tuple[Array, Array] = lax.fori_loop(0, len(alpha), with_topic, (log_prior, jnp.zeros_like(alpha[0])))
-    return sums[0] - log_rising(lengths + sums[1], topic_counts[:, 0].sum())
+        return odds + log_rising(lax.fori_loop(0, odds.shape[1], in_chain, odds), read(counts, place))
+
+    total = lax.fori_loop(0, len(alpha), lambda k, total: total + read(alpha, k), jnp.zeros_like(alpha[0]))
+    odds: Array = lax.fori_loop(0, n_used, with_topic, log_prior)
+    return odds - log_rising(lengths + total, topic_counts[:, 0].sum())
 
 
 @one_kernel

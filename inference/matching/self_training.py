@@ -34,7 +34,8 @@ def _ridge(features: Sparse, targets: Floats) -> Floats:
 
 
 def _centred(values: Floats, groups: Ints) -> Floats:
-    return np.asarray(values - group_means(values, groups, groups.max() + 1)[groups], np.float32)
+    means = group_means(values, groups, groups.max() + 1).astype(np.float32)[groups]
+    return np.subtract(values, means, means, casting="same_kind")
 
 
 def _separation(points: Floats, clusters: Ints, groups: Ints) -> float:
@@ -71,12 +72,12 @@ class SelfTrainer:
 
         predicted, mean = np.zeros((len(corpus.rows), axes.shape[1]), np.float32), np.mean(fitted, axis=0)
         rest, counts = np.setdiff1d(np.flatnonzero(corpus.mine), self.nodes), corpus.collection.views.counts
-        predicted[rest] = np.vstack(in_chunks(lambda at: weigh(counts[rest[at]], self.weights) @ mean, len(rest)))
+        in_chunks(lambda at: predicted.__setitem__(rest[at], weigh(counts[rest[at]], self.weights) @ mean), len(rest))
         for fold, coefficients in enumerate(fitted):
             predicted[self.nodes[folds == fold]] = self.features[folds == fold] @ coefficients
         moves = _centred(corpus.by_row(all_rows(predicted[corpus.mine])), groups)
-        moves /= np.sqrt((moves**2).sum(1).mean()) + 1e-9
-        moved = unit(self.points + self.pull * moves @ axes.T)
+        moves *= self.pull / (np.sqrt((moves**2).sum(1).mean()) + 1e-9)
+        moved = unit(self.points + moves @ axes.T)
         # The same words cannot be evidence twice, so the clusters end no further apart than they were.
         before, after = (_separation(some[rows], start.clusters[rows], groups[rows]) for some in (self.points, moved))
         return np.asarray(moved * min(before / after, 1), np.float32)

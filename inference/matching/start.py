@@ -68,7 +68,8 @@ def broad_start(
         scores = scores[:, sources]
     rules = np.where(held < 0, corpus.row_languages, len(allowed) + held)
     allowed = np.vstack([allowed, np.eye(scores.shape[1], dtype=bool)])
-    return Start((scores + BARRED * ~allowed[rules]).argmax(1), rules, allowed, np.zeros(scores.shape[1], int))
+    np.add(scores, BARRED, scores, where=~allowed[rules])
+    return Start(scores.argmax(1), rules, allowed, np.zeros(scores.shape[1], int))
 
 
 def finer_start(corpus: Corpus, points: Floats, communities: Communities, above: Ints) -> Start | None:

@@ -140,6 +140,26 @@ def init(tokens: Tokens, clusters: Ints, topics: Ints, priors: Priors, least_cap
     return on_cpu(GibbsState._make([*latents, Counts._make(counts), priors, np.False_, acceptance]))
 
 
+def recounted(state: GibbsState, tokens: Tokens, chosen: Array) -> GibbsState:
+    """The state with the counts of the chosen documents alone. Every sum is of whole numbers, so its order is free."""
+    totals, chains, topics = state.counts, jnp.arange(state.clusters.shape[1]), state.topics.astype(jnp.int32)
+    counted = (chosen[tokens.documents] & (jnp.arange(len(topics)) < tokens.lengths.sum()))[:, None].astype(jnp.int32)
+    by_word = jnp.zeros_like(totals.word_topic_counts).at[tokens.words[:, None], topics, chains].add(counted)
+    by_document = jnp.zeros_like(state.document_topic_counts).at[tokens.documents[:, None], topics, chains].add(counted)
+
+    def by_cluster(values: Array) -> Array:
+        """From document × column × chain. There are many copies of the sums, or a GPU would queue for one."""
+        copies = jnp.arange(len(values))[:, None, None] % (n_copies := len(values) // 4096 + 1)
+        sums = jnp.zeros((n_copies, len(totals.cluster_sizes), values.shape[1], len(chains)), jnp.int32)
+        return sums.at[copies, state.clusters[:, None], jnp.arange(values.shape[1])[:, None], chains].add(values).sum(0)
+
+    members = chosen[:, None, None].astype(jnp.int32)
+    by_view = jax.ops.segment_sum(by_word, tokens.word_views, len(tokens.view_sizes))
+    sums = jax.tree.map(lambda x: by_cluster(members * (GRID * x[..., None]).astype(jnp.int32)) / GRID, tokens.points)
+    counts = Counts(by_cluster(members)[:, 0], by_cluster(by_document), by_word, by_view, sums)
+    return state._replace(document_topic_counts=by_document, counts=counts)
+
+
 def grow(state: GibbsState) -> GibbsState:
     """The same state with twice the capacity for clusters."""
     by_cluster = {name: counts for name, counts in state.counts._asdict().items() if name.startswith("cluster_")}

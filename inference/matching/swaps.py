@@ -4,24 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from crosstopic.inference.matching.state import GibbsState, Tokens
+from crosstopic.inference.matching.state import GibbsState, Tokens, recounted
 from crosstopic.models.clusters import Counts, Priors, log_joint, log_rising
-
-
-def _counts_of(chosen: Array, state: GibbsState, tokens: Tokens) -> Counts:
-    """The share of the counts that the chosen documents hold."""
-    totals, chains = state.counts, jnp.arange(state.clusters.shape[1])
-    members = jax.nn.one_hot(state.clusters, len(totals.cluster_sizes), dtype=jnp.int32) * chosen[:, None, None]
-    counted = chosen[tokens.documents] & (jnp.arange(len(tokens.words)) < tokens.lengths.sum())
-    words = jnp.zeros_like(totals.word_topic_counts)
-    words = words.at[tokens.words[:, None], state.topics.astype(jnp.int32), chains].add(counted[:, None])
-    return Counts(
-        members.sum(0).T,
-        jnp.einsum("dcl,dkc->lkc", members, state.document_topic_counts),
-        words,
-        jax.ops.segment_sum(words, tokens.word_views, len(tokens.view_sizes)),
-        None if tokens.points is None else jnp.einsum("dcl,dj->ljc", members, tokens.points, precision="highest"),
-    )
 
 
 def _renumbered(counts: Counts, clusters: Array, topics: Array) -> Counts:
@@ -56,7 +40,7 @@ def swap_language(key: Array, state: GibbsState, tokens: Tokens, n_proposals: in
     languages = tokens.word_views[tokens.words[jnp.cumsum(tokens.lengths) - tokens.lengths]]
     language = languages[jax.random.randint(language_key, (), 0, tokens.n_documents)]
     chosen = (languages == language) & (jnp.arange(len(languages)) < tokens.n_documents)
-    part = _counts_of(chosen, state, tokens)
+    part = recounted(state, tokens, chosen).counts
     rest = jax.tree.map(jnp.subtract, state.counts, part)
 
     def combined(orders: tuple[Array, Array]) -> Counts:

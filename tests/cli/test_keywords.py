@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,3 +128,12 @@ def test_evaluate(recommender: KeywordRecommender, model_file: Path, held_out: p
 def test_topics(recommender: KeywordRecommender, model_file: Path) -> None:
     shown = _run("topics", model_file)
     assert all(word in shown for word in recommender.topics_.query("rank == 1")["word"])
+
+
+def test_a_device_that_runs_out_of_memory_gets_a_remedy(command, monkeypatch):
+    def load(_):
+        raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 9.00GiB.")
+
+    monkeypatch.setattr("crosstopic.cli.keywords._load", load)
+    status, _, message = command("suggest", "model", "records.csv")
+    assert (status, "JAX_PLATFORMS=cpu" in message) == (2, True)

@@ -14,6 +14,7 @@ from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.preparing import select
 from crosstopic.keywords.reading import as_records, record_columns
 from crosstopic.keywords.spellings import resolved
+from crosstopic.keywords.spooled import SpooledRecords
 from tests.io.catalogues import exports, field, marc_record
 
 MODEL = Path(__file__).parents[1] / "keywords" / "fixtures" / "version-3.safetensors"
@@ -87,7 +88,7 @@ def test_a_subject_goes_by_whichever_of_its_names_the_vocabulary_has(table, tmp_
     record.add_field(field("651", "aU.S.", "0(other)9"), field("655", "0http://x.org/4"), field("653", "aone", "atwo"))
     records = read(tmp_path / "a.mrc", record.as_marc() + record.as_marc().replace(b"r151", b"r152"))
     names = ["Art, Modern", "(other)9", "http://x.org/4", "one", "two"]
-    _, vocabulary, _ = select(records, Vocabulary(), 0)
+    vocabulary = select(SpooledRecords([lambda: records], Vocabulary(), "en").outline, Vocabulary(), 0).vocabulary
     assert resolved(records.keywords, Vocabulary())[0] == ["http://x.org/1", *names]
     assert vocabulary.label(vocabulary.numbers["http://x.org/1"], "en") == "Jazz"
     known = Vocabulary(["(DE-588)1", "usa"], [[], [("en", "U.S.")]], ["", ""])

@@ -1,5 +1,11 @@
 """What a run on several hosts needs, whichever its job."""
 
+import socket
+
+import pytest
+
+from crosstopic import InputError
+from crosstopic.io.hosts import joined
 from tests import hosts
 
 SUM = """
@@ -44,3 +50,43 @@ def test_an_error_of_our_own_is_not_blamed_on_another_host():
     told = first.communicate(timeout=60)[1]
     assert "ValueError: our own" in told
     assert "Another host" not in told
+
+
+def test_the_others_end_while_the_first_host_writes():
+    prelude = SUM.replace("\nsys.exit()", "\nimport time; time.sleep(60 * (sys.argv[-1] == '0')); sys.exit()")
+    first, second = hosts.two(prelude, "sum", ["first", "second"])
+    hosts.finish([second])
+    assert first.poll() is None
+
+
+def test_a_busy_port_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as busy, pytest.raises(InputError, match="a free port"):
+        joined(f"127.0.0.1:{busy.getsockname()[1]}", 2, 0).__enter__()
+
+
+def test_windows_is_told_that_it_cannot_join(monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+    with pytest.raises(InputError, match="Windows"):
+        joined("127.0.0.1:7000", 2, 0).__enter__()
+
+
+@pytest.mark.parametrize(
+    ("variables", "prefix", "device"),
+    [
+        ({"NTASKS": 4, "PROCID": 3, "LOCALID": 0, "STEP_NUM_NODES": 4}, "SLURM_", None),
+        ({"NTASKS": 4, "PROCID": 3, "LOCALID": 1, "STEP_NUM_NODES": 2}, "SLURM_", 1),
+        ({"SIZE": 4, "RANK": 3, "LOCAL_RANK": 0, "LOCAL_SIZE": 1}, "OMPI_COMM_WORLD_", None),
+        ({"SIZE": 4, "RANK": 3, "LOCAL_RANK": 1, "LOCAL_SIZE": 2}, "OMPI_COMM_WORLD_", 1),
+    ],
+)
+def test_a_task_that_has_its_machine_to_itself_gets_every_gpu(variables, prefix, device, monkeypatch):
+    def initialize(*arguments, **_):
+        raise KeyboardInterrupt(*arguments)
+
+    for name, value in variables.items():
+        monkeypatch.setenv(prefix + name, str(value))
+    monkeypatch.setattr("jax.distributed.initialize", initialize)
+    monkeypatch.setattr("jax.config.update", lambda *_: None)
+    with pytest.raises(KeyboardInterrupt) as called:
+        joined("127.0.0.1:7000", None, None).__enter__()
+    assert called.value.args == ("127.0.0.1:7000", 4, 3, device, "deactivate")

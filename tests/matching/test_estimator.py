@@ -196,3 +196,11 @@ def test_an_error_of_our_own_in_loading_is_not_called_damage(monkeypatch):
     monkeypatch.setattr("crosstopic.matching.saving.Topics", None)
     with pytest.raises(AttributeError):
         load(FIXTURES / "version-2.safetensors")
+
+
+@pytest.mark.slow
+def test_the_sweep_for_accelerators_finds_the_clusters_that_the_blocked_one_does(matcher, documents, monkeypatch):
+    monkeypatch.setattr("crosstopic.matching.sampling.suits_a_device", lambda work: True)
+    other = ClusterMatcher(n_sweeps=40).fit(documents.drop(columns="category"))
+    assert "documents" not in other.summary_["diagnostics"]["acceptance"]
+    assert np.mean(other.labels_ == matcher.labels_) > 0.9

@@ -3,7 +3,7 @@
 import pytest
 
 from crosstopic.text.subwords import cognate_keys, compound_pieces
-from crosstopic.text.words import column_matrix, tokenise
+from crosstopic.text.words import column_matrix, concatenate, tokenise
 
 
 @pytest.mark.parametrize(
@@ -51,3 +51,14 @@ def test_a_compound_is_split_into_its_commoner_parts():
 def test_words_go_to_their_keys_columns_and_unknown_keys_to_none():
     found = column_matrix([("b", "x", "a"), (), ("x",), ("b",)], {"a": 0, "b": 1})
     assert found.toarray().tolist() == [[1, 1], [0, 0], [0, 0], [0, 1]]
+
+
+def test_many_texts_get_the_words_that_each_gets_alone():
+    """Among many, plain letters skip Unicode's rules. This has every such letter, and every way to miss being plain."""
+    letters = [chr(code) for code in range(0x41, 0x500)]
+    around = ["{}", "({}),", "«{}».", "{}:x", "x.{}", "-{}-", "l'{}", "{}’s", "{}1", "{}_", "{}#", "{}" + "a" * 62]
+    texts = [" ".join(form.format(f"a{letter}") for form in around) + f" {letter} ..." for letter in letters]
+    together = tokenise(texts, "fr")
+    alone = concatenate(tokenise(texts[at : at + 20], "fr") for at in range(0, len(texts), 20))
+    assert together.words == alone.words
+    assert (together.tokens.tolist(), together.starts.tolist()) == (alone.tokens.tolist(), alone.starts.tolist())

@@ -9,8 +9,9 @@ from scipy import sparse
 from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.early_stopping import Row, Run, early_stopping
 from crosstopic.inference.keywords.network import steps
-from crosstopic.inference.keywords.network.epochs import Epochs, TrainingSet
+from crosstopic.inference.keywords.network.epochs import Epochs
 from crosstopic.inference.keywords.network.predictor import CHUNK
+from crosstopic.inference.keywords.network.training_set import TrainingSet
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, indicator, unit_rows, with_values
 from crosstopic.models.views import Floats, Views

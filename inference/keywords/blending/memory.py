@@ -12,9 +12,9 @@ from crosstopic.inference.keywords.bags import LABEL_MATRICES, Bags
 from crosstopic.inference.keywords.blending.evidence import Observer
 from crosstopic.inference.keywords.reranking.index import Index, Tallies
 from crosstopic.inference.keywords.shortlists import Scores, widened
-from crosstopic.inference.keywords.top_n import top, top_product, trimmed
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, entry_rows, indicator, unit_rows, with_values
+from crosstopic.inference.top_n import top, top_product, trimmed
 from crosstopic.models.views import Floats, Ints, Sparse
 
 OPINIONS = ("prior", "whole", "passages")
@@ -102,7 +102,7 @@ class Memory:
     @cached_property
     def _index(self) -> Index:
         bags = replace(self.seen.bags, words=self._weighed(self.seen.bags.words))
-        return Index.build(bags, self.keywords, bags.languages.max(initial=0) + 1)
+        return Index.build(bags, np.arange(bags.n_records), self.keywords, int(bags.languages.max(initial=0)) + 1)
 
     @cached_property
     def histories(self) -> dict[str, Floats]:

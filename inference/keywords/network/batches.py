@@ -16,16 +16,16 @@ from crosstopic.models.jmvae_rnn import Targets
 from crosstopic.models.views import Floats, Ints, Sparse, Views
 
 STEPS = 6  # the decoder is trained to read this many keywords; of a longer sequence it reads the last
+_LEAST_LATER = 128  # records of a batch that take the later step
 
 
 class Examples(NamedTuple):
-    """What the network learns from.
+    """Some records, as the network learns from them.
 
     Attributes:
         inputs: parts × table rows. Record r has the parts from `starts[r]` up to `starts[r + 1]`.
         views: the words that topics must reconstruct.
         keywords: records × keywords.
-        descriptions: keywords × table rows. A keyword is its own row plus its labels' words.
     """
 
     inputs: Sparse
@@ -34,12 +34,12 @@ class Examples(NamedTuple):
     languages: Ints
     views: Views
     keywords: Sparse
-    descriptions: Sparse
 
 
 class Batch(NamedTuple):
-    """One step's arrays. `bags` is (parts, then sampled keywords) × `rows`, the table's rows that the step touches.
+    """One step's arrays. `bags` is (parts, then sampled keywords) × the table's rows.
 
+    `rows` are those that the step touches, and `transposed` is those × the bags.
     Every device has `rows` and `transposed`. The rest are equal blocks, one for each device, with its own numbering.
     """
 
@@ -69,38 +69,37 @@ class Batcher:
     """Cuts examples into batches.
 
     Args:
-        counts: the number of training records with each keyword.
+        descriptions: keywords × table rows. A keyword is its own row plus its labels' words.
+        counts: how many of the `n_records` training records have each keyword.
         frequent_first: order keywords as the CNN-RNN does. Otherwise any keyword not yet chosen may come next.
-        capacity: the batches' shapes, if another batcher has fixed them. Each new shape costs seconds of compiling.
         n_devices: how many share a batch. They get the same records and the same noise as one device would.
     """
 
     def __init__(
         self,
-        examples: Examples,
+        descriptions: Sparse,
         counts: Floats,
+        n_records: int,
         size: int,
         frequent_first: bool,
-        capacity: dict[str, int] | None = None,
         n_devices: int = 1,
     ) -> None:
-        self.examples, self.counts, self.size, self.frequent_first = examples, counts, size, frequent_first
-        self.n_devices, self.share = n_devices, -(-size // n_devices)
-        self.log_shares = log_shares(counts)
-        self.seen, self.indexed = np.flatnonzero(counts), np.flatnonzero(np.diff(examples.keywords.indptr))
-        self.capacity = capacity or {}
+        self.descriptions, self.counts, self.n_records = descriptions, counts, n_records
+        self.size, self.frequent_first, self.n_devices = size, frequent_first, n_devices
+        self.stride = 1 if frequent_first else int(np.clip(size // _LEAST_LATER, 1, TUNING.later_stride))
+        self.share = -(-size // (n_devices * self.stride)) * self.stride
+        self.log_shares, self.seen = log_shares(counts), np.flatnonzero(counts)
+        self.capacity: dict[str, int] = {}  # the batches' shapes. Each new one costs seconds of compiling
         self._sizes: dict[str, list[int]] = defaultdict(list)
-        if not capacity:
-            self._fix_capacity()
 
-    def _fix_capacity(self) -> None:
+    def fix_capacity(self, examples: Examples) -> None:
         """The sizes of a few batches, and their spread, fix shapes that nearly all will fit."""
-        rng, records = np.random.default_rng(0), self.indexed
+        rng, n_records = np.random.default_rng(0), len(examples.starts) - 1
         for _ in range(16):
-            self(rng.choice(records, min(self.size, len(records)), replace=False), rng, noisy=False)
+            self(examples, rng.choice(n_records, min(self.size, n_records), replace=False), rng, noisy=False)
         for name, sizes in self._sizes.items():
-            size = int(np.mean(sizes) + 5 * np.std(sizes)) + 1
-            step = round_up(size, 64) // (32 if size > 1024 else 2)
+            size = max(int(np.ceil(np.mean(sizes) + 5 * np.std(sizes))), 1)
+            step = round_up(size, 64) // (32 if size > 256 else 2)
             self.capacity[name] = -(-size // step) * step
 
     def _capacity(self, name: str, size: int) -> int:
@@ -122,22 +121,22 @@ class Batcher:
         if len(self.seen) <= TUNING.sampled:
             sample = np.union1d(right, self.seen)
             return sample, np.ones(len(sample))
-        own = np.unique(right)
-        extra = max(TUNING.sampled - len(own), TUNING.sampled // 4)
-        others = rng.choice(np.setdiff1d(self.seen, own, assume_unique=True), extra, replace=True)
-        sample = np.union1d(own, others)
-        missed = np.exp(-n_records * self.counts[sample] / len(self.indexed) - extra / len(self.seen))
+        present = np.zeros(len(self.counts), bool)
+        present[right] = True
+        extra = max(TUNING.sampled - np.count_nonzero(present), TUNING.sampled // 4)
+        present[rng.choice(self.seen, extra)] = True
+        sample = np.flatnonzero(present)
+        missed = np.exp(-n_records * self.counts[sample] / self.n_records - extra / len(self.seen))
         return sample, 1 - missed
 
-    def _targets(self, records: Ints, rng: np.random.Generator) -> tuple[Ints, Targets]:
-        known = self.examples.keywords[records]
+    def _targets(self, known: Sparse, rng: np.random.Generator) -> tuple[Ints, Targets]:
         owners, steps, lengths = entry_rows(known), entry_ranks(known), np.diff(known.indptr)
         order = -self.counts[known.indices] if self.frequent_first else rng.random(known.nnz)
         right = known.indices[np.lexsort((known.indices, order, owners))]
         sample, inclusion = self._sample(right, int(np.count_nonzero(lengths)), rng)
         places = np.searchsorted(sample, right)
 
-        cut = 1 + (rng.random(len(records)) * lengths).astype(int)  # keywords read before the later step
+        cut = 1 + (rng.random(len(lengths)) * lengths).astype(int)  # keywords read before the later step
         ahead = steps - cut[owners]
         chosen = np.full((self.share * self.n_devices, STEPS), -1, np.int32)
         read = (ahead < 0) & (ahead >= -STEPS)
@@ -148,34 +147,38 @@ class Batcher:
         else:  # the root keeps records with many keywords from drowning the rest
             weights = np.sqrt(lengths)
             first, later = 1 / weights[owners], 1 / np.maximum(lengths - cut, 1)[owners]
-        later = np.where(ahead < 0, -1.0, later * weights[owners])
+        # That step costs as much as all the rest, so one record in a `stride` takes it for the others.
+        taken = self.stride * (np.arange(len(lengths)) % self.stride == 0)
+        later = np.where(ahead < 0, -1.0 * (taken > 0)[owners], later * (weights * taken)[owners])
 
         n_sampled = -(-self._capacity("sample", len(sample)) // self.n_devices) * self.n_devices
         pairs, n_pairs = self._blocks("pairs", owners)
         sampled = pad(self.log_shares[sample], n_sampled), pad(np.log(inclusion), n_sampled, 1e4)
         by_pair = (pad(values, n_pairs, 0, pairs) for values in (owners % self.share, places, first, later))
-        return sample, Targets._make([*sampled, chosen, *by_pair, pad(weights * (cut == lengths), len(chosen))])
+        ends = pad(weights * taken * (cut == lengths), len(chosen))
+        return sample, Targets._make([*sampled, chosen[:: self.stride], *by_pair, ends])
 
     def _bags(self, stacked: Sparse, places: Ints, n_bags: int) -> tuple[Ints, SparseRows, SparseRows]:
         """`Batch`'s first three, from bags × the whole table and each bag's place."""
-        touched = np.zeros(stacked.shape[1], bool)
-        touched[stacked.indices] = True
-        rows, numbers = np.flatnonzero(touched), np.cumsum(touched, dtype=np.int32) - 1
         starts = starts_of(pad(np.diff(stacked.indptr), n_bags, 0, places))
         stacked = stacked[np.argsort(places)]
-        bags = sparse.csr_array((stacked.data, numbers[stacked.indices], starts), (n_bags, len(rows)))
+        touched, numbers = np.zeros(stacked.shape[1], bool), np.empty(stacked.shape[1], np.int32)
+        touched[stacked.indices] = True
+        rows = np.flatnonzero(touched)
+        numbers[rows] = np.arange(len(rows))
+        bags = sparse.csr_array((stacked.data, stacked.indices, starts), (n_bags, stacked.shape[1]))
+        touching = sparse.csr_array((stacked.data, numbers[stacked.indices], starts), (n_bags, len(rows)))
         size = n_bags // self.n_devices
         blocks = [bags[start : start + size] for start in range(0, n_bags, size)] if size < n_bags else [bags]
         capacity = self._capacity("entries", max(block.nnz for block in blocks))
         n_rows = self._capacity("rows", len(rows))
         split = zip(*(padded_rows(block, size, capacity) for block in blocks), strict=True)
-        transposed = padded_rows(bags.T.tocsr(), n_rows, self._capacity("all entries", bags.nnz))
-        return pad(rows, n_rows, len(touched)), SparseRows._make(map(np.concatenate, split)), transposed
+        transposed = padded_rows(touching.T.tocsr(), n_rows, self._capacity("all entries", bags.nnz))
+        return pad(rows, n_rows, bags.shape[1]), SparseRows._make(map(np.concatenate, split)), transposed
 
-    def __call__(self, records: Ints, rng: np.random.Generator, *, noisy: bool) -> Batch:
+    def __call__(self, examples: Examples, records: Ints, rng: np.random.Generator, *, noisy: bool) -> Batch:
         """A batch of at most `size` records. A noisy one hides sources from the encoder, not the decoder."""
-        examples = self.examples
-        sample, targets = self._targets(records, rng)
+        sample, targets = self._targets(examples.keywords[records], rng)
         parts, owners = spans(examples.starts, records)
         if noisy:
             kept = random_parts(owners, examples.languages[parts], TUNING.source_dropout, rng)
@@ -185,7 +188,7 @@ class Batcher:
         n_sampled, keywords = len(targets.log_shares), np.arange(len(sample))
         own_parts, own_keywords = n_parts // self.n_devices, n_sampled // self.n_devices
         places = np.r_[at + at // own_parts * own_keywords, keywords + (keywords // own_keywords + 1) * own_parts]
-        stacked = sparse.vstack([examples.inputs[parts], examples.descriptions[sample]], format="csr")
+        stacked = sparse.vstack([examples.inputs[parts], self.descriptions[sample]], format="csr")
 
         words = examples.views.counts[records]
         tokens, n_tokens = self._blocks("tokens", writers := entry_rows(words))

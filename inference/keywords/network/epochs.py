@@ -1,62 +1,30 @@
 """The network's epochs over one split of the training records."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from crosstopic.inference.keywords.bags import Bags
 from crosstopic.inference.keywords.early_stopping import Patience, Row
 from crosstopic.inference.keywords.metrics import ranking_scores
 from crosstopic.inference.keywords.network import steps
-from crosstopic.inference.keywords.network.batches import LAYOUT, Batcher, Examples
-from crosstopic.inference.keywords.network.predictor import CHUNK, Predictor, table_descriptions, table_inputs
+from crosstopic.inference.keywords.network.batches import LAYOUT, Batch, Batcher, Examples
+from crosstopic.inference.keywords.network.predictor import Predictor, chunks, table_descriptions, table_inputs
 from crosstopic.inference.keywords.network.seeding import seed_topics
 from crosstopic.inference.keywords.network.steps import NetworkState
+from crosstopic.inference.keywords.network.training_set import TrainingSet
 from crosstopic.inference.sharding import AXIS, WHOLE, all_values, local, shard
 from crosstopic.inference.sparse import lookup
-from crosstopic.models.jmvae_rnn import Architecture, Losses
-from crosstopic.models.views import Floats, Ints, Sparse, Views
+from crosstopic.inference.xla import copied
+from crosstopic.models.jmvae_rnn import Losses
+from crosstopic.models.views import Ints
 
 _LEAST_STEPS = 16  # a small collection is gone through several times in one epoch
 _MOST_VALIDATION = 3072
-_MOST_SHOWN = 3_000_000  # records, over all epochs
+_MOST_SHOWN = 1_900_000  # records, over all epochs. With a million, a second epoch no longer gained
+_GATHERED = 64  # batches whose records are fetched at a time
 LEAST_SHARED = 256  # a smaller batch takes longer to share among devices than to work through on one
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """The training records, and the network that is to learn from them.
-
-    Attributes:
-        keywords: records × keywords. Those that have records come first.
-        labels: keywords × words.
-        embedded: the words that have a row in the network's table.
-    """
-
-    bags: Bags
-    views: Views
-    keywords: Sparse
-    labels: Sparse
-    embedded: Ints
-    architecture: Architecture
-
-    @cached_property
-    def inputs(self) -> Sparse:
-        return table_inputs(self.bags.words, self.embedded, self.architecture.n_rows)
-
-    @cached_property
-    def batch_size(self) -> int:
-        shown = min(self.bags.n_records, 2 * int(np.count_nonzero(np.diff(self.keywords.indptr))))
-        return next((size for size in (512, 256, 128, 64) if shown >= 48 * size), 32)
-
-    def counts(self, records: Ints) -> Floats:
-        """How many of these records have each keyword that has a row in the table."""
-        n_keywords = self.architecture.n_rows - len(self.embedded)
-        return np.bincount(self.keywords[records].indices, minlength=n_keywords).astype(np.float32)
 
 
 class Epochs:
@@ -70,13 +38,27 @@ class Epochs:
     ) -> None:
         self.corpus, self.fitted, self.rates, self.seed = corpus, fitted, rates, seed
         self.architecture, self.counts = corpus.architecture, corpus.counts(fitted)
-        bags, self.unindexed = corpus.bags, np.flatnonzero(np.diff(corpus.keywords.indptr) == 0)
+        self.unindexed = np.flatnonzero(np.diff(corpus.keywords.indptr) == 0)
         descriptions = table_descriptions(corpus.labels, corpus.embedded, self.counts, self.architecture.n_rows)
-        arrays = corpus.inputs, bags.starts, bags.sources, bags.languages, corpus.views, corpus.keywords, descriptions
         size, ordered = corpus.batch_size, self.architecture.theta_only
         n_devices = jax.device_count() if size >= LEAST_SHARED else 1
         self.axis = AXIS if n_devices > 1 else None
-        self.batcher = Batcher(Examples(*arrays), self.counts, size, ordered, capacity, n_devices)
+        self.batcher = Batcher(descriptions, self.counts, len(corpus.indexed), size, ordered, n_devices)
+        if capacity:
+            self.batcher.capacity = capacity
+        else:
+            self.batcher.fix_capacity(self._examples(np.random.default_rng(0).permutation(corpus.indexed)[: 16 * size]))
+
+    def _examples(self, records: Ints) -> Examples:
+        bags, views = self.corpus.rows(records)
+        inputs = table_inputs(bags.words, self.corpus.embedded, self.architecture.n_rows)
+        return Examples(inputs, bags.starts, bags.sources, bags.languages, views, self.corpus.keywords[records])
+
+    def _batches(self, batches: list[Ints], rng: np.random.Generator, *, noisy: bool) -> Iterator[Batch]:
+        for some in (batches[start : start + _GATHERED] for start in range(0, len(batches), _GATHERED)):
+            examples = self._examples(records := np.concatenate(some))
+            for rows in np.split(np.arange(len(records)), np.cumsum(list(map(len, some)))[:-1]):
+                yield shard(self.batcher(examples, rows, rng, noisy=noisy), LAYOUT, self.axis)
 
     @property
     def patience(self) -> Patience:
@@ -86,13 +68,13 @@ class Epochs:
         """
         steps = max(len(self.fitted) // self.corpus.batch_size, _LEAST_STEPS)
         epochs = 1 if steps > 100 else 2
-        most = int(np.clip(_MOST_SHOWN // len(self.fitted), 3, 30))
+        most = int(np.clip(_MOST_SHOWN // len(self.fitted), 1, 30))
         return Patience(2 * epochs, 0.003, 2 * most) if self.architecture.theta_only else Patience(epochs, 0.005, most)
 
     def start(self) -> NetworkState:
         corpus, rng = self.corpus, np.random.default_rng(self.seed)
         records = rng.permutation(self.fitted)[:100_000]
-        topics = seed_topics(corpus.views.rows(records), corpus.keywords[records], self.architecture.n_topics, rng)
+        topics = seed_topics(corpus.rows(records)[1], corpus.keywords[records], self.architecture.n_topics, rng)
         state: NetworkState = steps.init(self.architecture, corpus.batch_size * topics, jax.random.key(self.seed))
         return state
 
@@ -110,11 +92,10 @@ class Epochs:
         rng, size = np.random.default_rng([self.seed, epoch]), self.corpus.batch_size
         batches: list[Ints] = []
         while len(batches) < _LEAST_STEPS:
-            shown = np.r_[records, rng.permutation(self.unindexed)[: len(records)]]
-            batches += np.array_split(rng.permutation(shown), -(-len(shown) // size))
+            shown = rng.permutation(np.r_[records, rng.permutation(self.unindexed)[: len(records)]])[:_MOST_SHOWN]
+            batches += np.array_split(shown, -(-len(shown) // size))
         losses, key, state = list[Losses](), jax.random.key(self.seed), shard(state, WHOLE, self.axis)
-        for done, rows in enumerate(batches, 1):
-            batch = shard(self.batcher(rows, rng, noisy=True), LAYOUT, self.axis)
+        for done, batch in enumerate(self._batches(batches, rng, noisy=True), 1):
             # This waits for the last step, while this batch is ready.
             if losses and not np.isfinite(np.asarray(losses[-1])).all():
                 break
@@ -129,14 +110,19 @@ class Epochs:
         """The losses of held-out records. The default stops by its ranking, which improves after its loss turns up."""
         records, rng = records[:_MOST_VALIDATION], np.random.default_rng(self.seed)
         batches = np.array_split(records, -(-len(records) // self.corpus.batch_size))
-        measure = partial(steps.measure, self.architecture, shard(state.weights, WHOLE, self.axis))
-        shards = (shard(self.batcher(rows, rng, noisy=False), LAYOUT, self.axis) for rows in batches)
-        row = self._row([measure(batch, self.axis) for batch in shards], len(records))
+        # Steps of size 0 measure the losses, with no second program to compile, and with the same noise each time.
+        still, key, losses = self.rates._replace(dense=0.0, table=0.0, topics=0.0), jax.random.key(self.seed), []
+        measured = shard(copied(state._replace(steps=np.int32(0))), WHOLE, self.axis)
+        for batch in self._batches(batches, rng, noisy=False):
+            measured, loss = steps.step(self.architecture, measured, batch, still, key, self.axis)
+            losses.append(loss)
+        del measured
+        row = self._row(losses, len(records))
         validation = row["keywords"]
         if not self.architecture.theta_only:
             predictor, allowed, scores = self.predictor(state), np.ones(len(self.counts), bool), []
-            for rows in np.array_split(records, -(-len(records) // CHUNK)):
-                ranked = predictor.propose(predictor.encode(self.corpus.bags.rows(rows)), allowed)[1][: len(rows), :10]
+            for rows in chunks(records):
+                ranked = predictor.propose(predictor.encode(self.corpus.rows(rows)[0]), allowed)[1][: len(rows), :10]
                 hits = lookup(self.corpus.keywords, rows[:, None], ranked) > 0
                 scores.append(ranking_scores(hits, np.diff(self.corpus.keywords.indptr)[rows], 10)["ndcg"])
             row["ndcg"] = all_values(float(np.concatenate(scores).mean()))[0]
@@ -146,11 +132,11 @@ class Epochs:
 
     def catch_up(self, state: NetworkState, held: Ints, n_epochs: int, report: Callable[..., None]) -> NetworkState:
         """Show the held-out records as often as the others were shown, among enough of those that none is forgotten."""
-        rng, others = np.random.default_rng(self.seed), np.setdiff1d(self.fitted, held)
+        rng, others = np.random.default_rng(self.seed), np.sort(self.fitted[~np.isin(self.fitted, held)])
         for epoch in range(max(n_epochs, 1)):
             records = np.concatenate([held, rng.permutation(others)[: max(len(held), 500)]])
             progress = partial(report, "Adding the held-out records")
-            trained, row = self.train(jax.tree.map(jnp.copy, state), epoch, records, progress)
+            trained, row = self.train(copied(state), epoch, records, progress)
             if not np.isfinite(list(row.values())).all():
                 break
             state = trained

@@ -10,12 +10,13 @@ import numpy as np
 from jax import Array
 from scipy import sparse
 
+from crosstopic.inference import linalg
 from crosstopic.inference.keywords.bags import TITLE, Bags
 from crosstopic.inference.keywords.network.batches import STEPS, log_shares, padded_rows
 from crosstopic.inference.keywords.network.steps import Weights, assemble
-from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, entry_ranks, entry_rows, unit_rows
+from crosstopic.inference.top_n import top
 from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.jmvae import Parts, SparseRows, kl_divergence, unit
 from crosstopic.models.jmvae_rnn import Architecture
@@ -39,6 +40,16 @@ class Encoded(NamedTuple):
 def batch_size(n_records: int) -> int:
     """Three sizes, so that there are at most three compilations."""
     return next(size for size in (1, 32, CHUNK) if n_records <= size)
+
+
+def chunk_size(n_records: int) -> int:
+    """A few records go in small chunks, so that a small job compiles one size, and pads little."""
+    return 32 if n_records <= 160 else CHUNK
+
+
+def chunks(rows: Ints, size: int | None = None) -> list[Ints]:
+    size = size or chunk_size(len(rows))
+    return np.split(rows, range(size, len(rows), size))
 
 
 def table_inputs(words: Sparse, embedded: Ints, n_rows: int) -> Sparse:
@@ -143,12 +154,14 @@ class Predictor:
     def keywords(self) -> Array:
         """Each keyword's vector."""
         descriptions = table_descriptions(self.labels, self.embedded, self.counts, self.architecture.n_rows)
-        return unit(jnp.asarray(descriptions @ np.asarray(self.weights.table["table"])))
+        vectors: Array = jax.device_put(linalg.unit(descriptions @ np.asarray(self.weights.table["table"])))
+        return vectors
 
     @cached_property
     def shares(self) -> Array:
         unseen = float(np.log(0.5 / (self.counts.mean() + 0.5)))
-        return jnp.asarray(pad(log_shares(self.counts), self.labels.shape[0], unseen))
+        shares: Array = jax.device_put(pad(log_shares(self.counts), self.labels.shape[0], unseen))
+        return shares
 
     @cached_property
     def beta(self) -> Floats:

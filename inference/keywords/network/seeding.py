@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.sparse import compact, indicator, unit_rows, with_values
+from crosstopic.inference.top_n import top
 from crosstopic.models.views import Floats, Sparse, Views
 
 _ROUNDS = 8

@@ -22,6 +22,7 @@ class Rates(NamedTuple):
 
     dense: float
     table: float
+    topics: float
     topic_weight: float
     later_weight: float
 
@@ -30,7 +31,7 @@ class Rates(NamedTuple):
         """The tuned ones, with the step sizes times `factor`. For the `paper`, both weights are 1, as in eq. 4."""
         topics, later = (1.0, 1.0) if paper else (TUNING.topic_weight, TUNING.later_weight)
         weight = topics if topic_weight is None else float(topic_weight)
-        return cls(factor * TUNING.dense_rate, factor * TUNING.table_rate, weight, later)
+        return cls(factor * TUNING.dense_rate, factor * TUNING.table_rate, TUNING.topic_rate, weight, later)
 
 
 class Weights(NamedTuple):
@@ -48,7 +49,8 @@ class NetworkState(NamedTuple):
     steps: Array
 
 
-_ADAM = optax.chain(optax.clip_by_global_norm(1e4), optax.scale_by_adam())
+# On one flat vector, or XLA would compile several kernels for each array.
+_ADAM = optax.flatten(optax.chain(optax.clip_by_global_norm(1e4), optax.scale_by_adam()))
 
 
 def _split(network: JMVAERNN) -> tuple[Any, Weights]:
@@ -87,19 +89,6 @@ def _summed[T](tree: T, axis: str | None) -> T:
     return jax.lax.psum(tree, axis) if axis else tree
 
 
-@partial(jax.jit, static_argnums=(0, 3))
-def measure(architecture: Architecture, weights: Weights, batch: Batch, axis: str | None = None) -> Losses:
-    """A batch's losses, with no noise."""
-
-    def losses(batch: Batch, weights: Weights) -> Losses:
-        network = assemble(architecture, weights)
-        sums = batch.bags.times(network.table[...].at[batch.rows].get(mode="clip"))
-        own = network.losses(sums, network.topics(), batch.parts, batch.tokens, batch.targets, None, axis)
-        return _summed(own, axis)
-
-    return _on_devices(losses, axis)(batch, weights)
-
-
 @partial(jax.jit, static_argnums=(0, 5), donate_argnums=1)
 def step(
     architecture: Architecture, state: NetworkState, batch: Batch, rates: Rates, key: Array, axis: str | None = None
@@ -127,20 +116,19 @@ def _step(
         return total, (losses, _split(network)[1].statistics)
 
     weight = jnp.maximum(rates.topic_weight, 1e-9)
-    rows = table.at[batch.rows].get(mode="clip")
     gradients = jax.grad(loss, (0, 1, 2), has_aux=True)
-    (dense, sums, to_beta), (losses, statistics) = gradients(state.weights.dense, batch.bags.times(rows), beta)
+    (dense, sums, to_beta), (losses, statistics) = gradients(state.weights.dense, batch.bags.times(table), beta)
     dense, to_beta, losses = _summed((dense, to_beta, losses), axis)
 
     gradient = batch.transposed.times(gathered(sums, axis))
     squares = state.squares.at[batch.rows].add(jnp.sum(gradient**2, 1), mode="drop")
     rate = rates.table * jax.lax.rsqrt(squares.at[batch.rows].get(mode="clip") + TUNING.table_damping)
-    table = table.at[batch.rows].set(rows - rate[:, None] * gradient, mode="drop")
+    table = table.at[batch.rows].add(-rate[:, None] * gradient, mode="drop")
 
     updates, moments = _ADAM.update(dense, state.moments)
     dense = optax.apply_updates(state.weights.dense, jax.tree.map(lambda update: -rates.dense * update, updates))
 
     network = assemble(architecture, Weights({"table": table}, dense, statistics))
     # β ∂ log p(x) / ∂β is the expected number of times that each topic produced each word.
-    network.topics.update(-beta * to_beta / weight, TUNING.topic_rate)
+    network.topics.update(-beta * to_beta / weight, rates.topics)
     return NetworkState(_split(network)[1], moments, squares, state.steps + 1), losses

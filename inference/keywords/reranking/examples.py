@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from crosstopic.inference.keywords.bags import NAMES, Bags, random_parts
-from crosstopic.inference.keywords.network.predictor import CHUNK
+from crosstopic.inference.keywords.network.predictor import CHUNK, chunk_size, chunks
 from crosstopic.inference.keywords.reranking.candidates import CandidateGenerator
-from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.parallel import on_all_cores
 from crosstopic.inference.sparse import entry_ranks, entry_rows, lookup, unit_rows, with_values
+from crosstopic.inference.top_n import top
 from crosstopic.models.reranker import Features
 from crosstopic.models.views import Bools, Ints, Sparse
 
@@ -76,8 +76,7 @@ def held_out_examples(
 
     for version, records in versions:
         for group in np.split(np.arange(len(records)), range(_GROUP, len(records), _GROUP)):
-            chunks = np.split(group, range(CHUNK, len(group), CHUNK))
-            spelled = list(map(version.rows, chunks))
+            spelled = list(map(version.rows, cuts := chunks(group, chunk_size(len(everyone)))))
             shown = [_foreign(chunk, n_words, rng) for chunk in spelled] if version is foreign else spelled
-            yield from on_all_cores(gather, shown, spelled, (records[rows] for rows in chunks))
+            yield from on_all_cores(gather, shown, spelled, (records[rows] for rows in cuts))
             report(done := done + len(group), total)

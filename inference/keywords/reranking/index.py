@@ -1,16 +1,23 @@
 """What the training records say about a new one, before any network: sparse indexes and their look-ups."""
 
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from crosstopic.inference.keywords.bags import IN_NAMES, IN_TEXT, IN_TITLE, Bags
-from crosstopic.inference.keywords.top_n import top, top_product, trimmed
 from crosstopic.inference.keywords.tuning import TUNING
+from crosstopic.inference.parallel import in_chunks, n_cores, on_all_cores
+from crosstopic.inference.sharding import all_sparse_columns, all_sparse_rows, summed
 from crosstopic.inference.sparse import compact, indicator, row_shares, scale_rows, unit_rows, with_values
-from crosstopic.models.views import Floats, Sparse
+from crosstopic.inference.top_n import top, top_product, trimmed
+from crosstopic.models.views import Floats, Ints, Sparse
 
 INDEXED_WORDS = 80  # of a training record
+_PROFILED_WORDS = 120  # of a keyword's centroid
+_CHUNK, _BLOCK = 1 << 14, 1 << 21  # records, and entries, that are worked on at a time
 
 
 def text_vectors(bags: Bags, n_words: int) -> Sparse:
@@ -18,9 +25,21 @@ def text_vectors(bags: Bags, n_words: int) -> Sparse:
     return top(unit_rows(bags.merged(bags.words, TUNING.field_weights)), n_words)
 
 
+def _by_word(vectors: Sparse, *functions: Callable[[Sparse], Sparse], all_hosts: bool) -> list[Sparse]:
+    """Each function of words × records, a block of words at a time, from this host's records × words."""
+    own, found = compact(vectors.T), list[list[Sparse]]()
+    del vectors
+    entries = np.cumsum(summed(np.diff(own.indptr)) if all_hosts else np.diff(own.indptr))
+    ends = np.unique([0, *np.searchsorted(entries, np.arange(0, entries[-1], _BLOCK)), len(entries)])
+    for spans in np.array_split(np.c_[ends[:-1], ends[1:]], -(-(len(ends) - 1) // n_cores())):
+        blocks = [all_sparse_columns(own[first:last]) if all_hosts else own[first:last] for first, last in spans]
+        found += on_all_cores(lambda block: [function(block) for function in functions], blocks)
+    return [compact(sparse.vstack(blocks, "csr")) for blocks in zip(*found, strict=True)]
+
+
 def _votes(words: Sparse, keywords: Sparse) -> Sparse:
-    """Words × keywords: the share of a word's records that have the keyword, shrunk where they are few."""
-    records = compact(indicator(words).T)
+    """From words × records: the share of a word's records that have each keyword, shrunk where they are few."""
+    records = indicator(words)
     votes = scale_rows(top_product(records, keywords, 16), 1 / (np.diff(records.indptr) + 2))
     return compact(scale_rows(votes, np.diff(records.indptr) > 1))
 
@@ -76,27 +95,43 @@ class Index(NamedTuple):
     tallies: Floats
 
     @classmethod
-    def build(cls, bags: Bags, keywords: Sparse, n_languages: int) -> Self:
-        texts = text_vectors(bags, INDEXED_WORDS)
-        titles, authors = (unit_rows(bags.merged(bags.words, fields)) for fields in (IN_TITLE, IN_NAMES))
-        records = compact(keywords.T)
-        lengths = np.diff(keywords.indptr)
-        centroids = top_product(records, scale_rows(texts, np.maximum(lengths, 1) ** -0.5), 120)
-        tallies = [keywords.sum(axis=0), records @ lengths]
-        for fields in (IN_TITLE, IN_TEXT):
-            found = indicator(bags.merged(bags.labelled, fields))
-            tallies += [found.sum(axis=0), found.multiply(keywords).sum(axis=0)]
-        indexes = [
-            compact(keywords),
-            *(trimmed(compact(matrix.T), TUNING.postings) for matrix in (texts, titles, authors, unit_rows(centroids))),
-            _votes(titles, keywords),
-            _votes(top(texts, 24), keywords),
-            top_product(records, keywords, 100),
-            compact(bags.spoken(n_languages).T @ keywords),
-        ]
+    def build(cls, bags: Bags, rows: Ints, keywords: Sparse, n_languages: int, *, all_hosts: bool = False) -> Self:
+        """From the `rows` of the `bags`, which have these keywords. With `all_hosts`, each gives its own share."""
+        by_word = partial(_by_word, all_hosts=all_hosts)
+
+        def vectors(fields: tuple[float, ...], *sizes: int) -> Sparse:
+            def of_chunk(some: Ints) -> Sparse:
+                chosen = bags.rows(rows[some])
+                return reduce(trimmed, sizes, unit_rows(chosen.merged(chosen.words, fields)))
+
+            return sparse.vstack(in_chunks(of_chunk, len(rows), _CHUNK), "csr")
+
+        def tallied(some: Ints) -> Floats:
+            chosen, known = bags.rows(rows[some]), keywords[some]
+            columns = [known.sum(axis=0), np.diff(known.indptr) @ known]
+            for found in (indicator(chosen.merged(chosen.labelled, fields)) for fields in (IN_TITLE, IN_TEXT)):
+                columns += [found.sum(axis=0), found.multiply(known).sum(axis=0)]
+            return np.vstack([*columns, (chosen.spoken(n_languages).T @ known).toarray()], dtype=float)
+
+        tallies, every = reduce(np.add, in_chunks(tallied, len(rows), 8 * _CHUNK)), compact(keywords)
+        if all_hosts:
+            tallies, every = summed(tallies), compact(all_sparse_rows(every))
+        shares = scale_rows(every, np.maximum(np.diff(every.indptr), 1) ** -0.5)
+        postings, votes = partial(trimmed, n=TUNING.postings), partial(_votes, keywords=every)
+
+        def sums(block: Sparse) -> Sparse:
+            return compact(trimmed(compact((block @ shares).T), _PROFILED_WORDS).T)
+
+        texts, centroids = by_word(vectors(TUNING.field_weights, INDEXED_WORDS), postings, sums)
+        (text_votes,) = by_word(vectors(TUNING.field_weights, INDEXED_WORDS, 24), votes)
+        titles, title_votes = by_word(vectors(IN_TITLE), postings, votes)
+        (authors,) = by_word(vectors(IN_NAMES), postings)
+        profiles = postings(compact(unit_rows(trimmed(compact(centroids.T), _PROFILED_WORDS)).T))
+        together, by_language = top_product(compact(every.T), every, 100), compact(tallies[len(Tallies._fields) :])
+        indexes = [every, texts, titles, authors, profiles, title_votes, text_votes, together, by_language]
         for matrix in indexes:
             matrix.sort_indices()
-        return cls._make([*indexes, np.column_stack(tallies).astype(np.float32)])
+        return cls._make([*indexes, np.ascontiguousarray(tallies[: len(Tallies._fields)].T, np.float32)])
 
     def recall(self, bags: Bags) -> tuple[dict[str, Sparse], Sparse]:
         """Records × keywords scores by feature, and records × training records similarities."""

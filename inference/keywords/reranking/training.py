@@ -32,7 +32,7 @@ class RerankerState(NamedTuple):
 
 
 def _optimiser() -> Any:
-    return optax.chain(optax.clip_by_global_norm(5.0), optax.adam(TUNING.reranker_rate))
+    return optax.flatten(optax.chain(optax.clip_by_global_norm(5.0), optax.adam(TUNING.reranker_rate)))
 
 
 @cache
@@ -81,7 +81,8 @@ def log_odds(parameters: Any, statistics: Any, features: Features) -> Floats:
     """Records × candidates, for at most `CHUNK` records."""
     n = len(features.valid)
     rows = slice(None) if n == batch_size(n) else np.arange(batch_size(n)) % n
-    return np.asarray(_log_odds(parameters, statistics, Features(*(array[rows] for array in features))))[:n]
+    single = [np.asarray(array[rows], np.float32) for array in features[:-1]]  # or halves would compile it again
+    return np.asarray(_log_odds(parameters, statistics, Features._make([*single, features.valid[rows]])))[:n]
 
 
 def train_epoch(state: RerankerState, features: Features, right: Bools, order: Ints) -> tuple[RerankerState, Row]:
@@ -89,8 +90,8 @@ def train_epoch(state: RerankerState, features: Features, right: Bools, order: I
     losses = []
     for rows in np.resize(order, (-(-len(order) // BATCH), BATCH)):
         state, loss = step(state, Features(*(array[rows] for array in features)), right[rows].astype(np.float32))
-        losses.append(float(loss))
-    return state, {"training": float(np.mean(losses))}
+        losses.append(loss)
+    return state, {"training": float(np.mean(jax.device_get(losses), dtype=float))}
 
 
 def validate(state: RerankerState, features: Features, right: Bools, records: Ints) -> Row:

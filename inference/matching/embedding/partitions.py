@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crosstopic.inference.linalg import directions, group_means, unit, whitening
-from crosstopic.inference.matching.embedding.graph import communities, neighbour_graph
+from crosstopic.inference.matching.embedding.graph import MOST_NODES, communities, neighbour_graph
 from crosstopic.inference.matching.embedding.ward import merges
 from crosstopic.inference.matching.tuning import TUNING
-from crosstopic.inference.parallel import on_all_cores
+from crosstopic.inference.parallel import in_chunks, on_all_cores
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.models.views import Floats, Ints, Sparse
 
@@ -40,8 +40,12 @@ class Partition(NamedTuple):
 
 def nearest(points: Floats, centroids: Floats, parents: Ints, above: Ints) -> Ints:
     """Each point's nearest of the clusters' directions, among those whose parent is the point's cluster `above`."""
-    cosines = points @ centroids.T
-    return np.asarray((cosines - 4 * (parents != above[:, None]) if parents.any() else cosines).argmax(1))
+
+    def of_chunk(rows: Ints) -> Ints:
+        cosines = points[rows] @ centroids.T
+        return np.asarray((np.where(parents == above[rows, None], cosines, -2) if parents.any() else cosines).argmax(1))
+
+    return np.concatenate(in_chunks(of_chunk, len(points), MOST_NODES))
 
 
 class Graph:

@@ -23,7 +23,7 @@ from crosstopic.inference.matching.embedding.space import Space, centred, mapped
 from crosstopic.inference.matching.tuning import TUNING
 from crosstopic.inference.matching.weighting import multilingual_weights, weigh
 from crosstopic.inference.parallel import in_chunks
-from crosstopic.inference.sharding import all_rows
+from crosstopic.inference.sharding import all_rows, summed
 from crosstopic.inference.sparse import group_matrix
 from crosstopic.inference.xla import pad, round_up
 from crosstopic.models.views import Bools, Floats, Ints, Sparse
@@ -133,7 +133,7 @@ def learn(rng: np.random.Generator, corpus: Corpus) -> Subspace:
         return np.asarray(weigh(counts[own[at]], weights).T @ points[own[at]].astype(float))
 
     # In float64, so that it hardly matters how the documents are divided among hosts.
-    totals = all_rows(reduce(np.add, in_chunks(word_sums, len(own), _CHUNK))[None]).sum(0)
+    totals = summed(reduce(np.add, in_chunks(word_sums, len(own), _CHUNK)))
     vectors = np.asarray(scales * totals, np.float32)
 
     def left_out(at: Ints) -> Floats:

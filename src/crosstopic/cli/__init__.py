@@ -13,7 +13,7 @@ import typer
 
 from crosstopic.cli import analysis, demo, keywords, matching, models, serving
 from crosstopic.cli.compiled import use_cache
-from crosstopic.errors import InputError
+from crosstopic.errors import explained
 
 app = typer.Typer(
     help="Topic models that work across languages: match clusters of documents, and recommend keywords.",
@@ -51,9 +51,8 @@ def main() -> None:
     log.propagate = False
     try:
         app(prog_name="crosstopic")
-    except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
-    except MemoryError:
-        print("Error: The memory ran out. Give less input at a time, or use a larger machine.", file=sys.stderr)
+    except Exception as error:
+        if not (message := explained(error)):
+            raise
+        print(f"Error: {message}", file=sys.stderr)
         sys.exit(2)

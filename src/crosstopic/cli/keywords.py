@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
 from pathlib import Path
+from threading import Thread
 from typing import Annotated, Any, Literal
 
 import typer
@@ -153,7 +154,10 @@ def suggest(
         raise InputError("Give either files of records or --text.")
     from crosstopic.io.annif import read_keyword_list
     from crosstopic.io.files import File, check_encoding
+    from crosstopic.text.identification import known_languages
 
+    if text:  # whose language will be identified. Unpacking that model takes as long as importing JAX
+        Thread(target=known_languages).start()
     check_encoding(encoding)
     excluded = [*(exclude or []), *(read_keyword_list(File.of(exclude_file, encoding)) if exclude_file else [])]
     columns = {"title": title_column, "abstract": abstract_column, "text": text_column, "authors": authors_column}

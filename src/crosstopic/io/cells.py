@@ -1,6 +1,8 @@
 """Cells that hold more than a text: lists, keywords and vectors."""
 
 import re
+from collections.abc import Hashable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -43,8 +45,16 @@ def _unescape(text: str) -> str:
 
 def cell_keywords(cell: Any, spaced: bool) -> list[str]:
     """Spaces separate URIs, and in a `spaced` column, as Annif's is, anything."""
+    if isinstance(cell, list):
+        with suppress(TypeError):  # objects cannot be remembered
+            return list(dict.fromkeys([name for item in cell for name in _listed_names(item, spaced)]))
     items = cell if isinstance(cell, str) else list(map(_labelled, [cell] if isinstance(cell, dict) else cell))
     return list(dict.fromkeys(name for item in cell_items(items) for name in _names(item, spaced)))
+
+
+@lru_cache(1 << 17, typed=True)
+def _listed_names(item: Hashable, spaced: bool) -> tuple[str, ...]:
+    return tuple(name for text in cell_items([item]) for name in _names(text, spaced))
 
 
 def _labelled(item: Any) -> Any:

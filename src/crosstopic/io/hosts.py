@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from crosstopic.errors import InputError
+from crosstopic.errors import InputError, explained
 
 HEARTBEAT = 20  # seconds of silence after which a host is taken for dead
 _LOST = re.compile(r"(?i)gloo|nccl|coordination|^UNAVAILABLE")  # the errors of collectives have no class of their own
@@ -32,6 +32,34 @@ def _bind_collectives(coordinator: str) -> None:
     xla_bridge.register_backend_factory("cpu", partial(xla_bridge.make_cpu_client, collectives), fail_quietly=False)
 
 
+def _launched() -> tuple[int, int, int | None] | None:
+    """From Open MPI or Slurm: the count of tasks, this one's number, and its GPU if tasks share a machine.
+
+    JAX's own detection gives a task one GPU even if it has the machine to itself, and fails under Open MPI 5.
+    """
+    found = {name: int(value) for name, value in os.environ.items() if value.isdecimal()}
+    if size := found.get("OMPI_COMM_WORLD_SIZE"):
+        shared = found["OMPI_COMM_WORLD_LOCAL_SIZE"] > 1
+        return size, found["OMPI_COMM_WORLD_RANK"], found["OMPI_COMM_WORLD_LOCAL_RANK"] if shared else None
+    if (size := found.get("SLURM_NTASKS")) and "SLURM_PROCID" in found:
+        shared = size > found.get("SLURM_STEP_NUM_NODES", size)
+        return size, found["SLURM_PROCID"], found["SLURM_LOCALID"] if shared else None
+    return None
+
+
+def _check_address(coordinator: str) -> None:
+    """JAX crashes if it cannot listen there."""
+    host, _, port = coordinator.rpartition(":")
+    try:
+        family, *_, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except OSError as error:
+        problem = f"The first host cannot listen at {coordinator} ({error.strerror})."
+        raise InputError(f"{problem} Give one of its own addresses, and a free port.") from error
+    if address[0] == "127.0.1.1" != host:  # what Debian's /etc/hosts makes of a machine's own name
+        raise InputError(f"{host} is {address[0]} here, which other hosts cannot reach. Give its address in numbers.")
+
+
 @contextmanager
 def joined(coordinator: str | None, n_hosts: int | None, index: int | None) -> Iterator[bool]:
     """Join the other hosts, if there are any. Gives whether this is the one that writes the result."""
@@ -42,6 +70,13 @@ def joined(coordinator: str | None, n_hosts: int | None, index: int | None) -> I
         return
     if not coordinator.rpartition(":")[2].isdecimal() or (n_hosts and index is not None and index >= n_hosts):
         raise InputError("Give --coordinator as ADDRESS:PORT, and a --host-index from 0 to one below --hosts.")
+    if sys.platform == "win32":
+        raise InputError("JAX cannot join hosts on Windows. Leave out --coordinator, or use WSL.")
+    device = None
+    if launched := _launched():
+        n_hosts, index, device = n_hosts or launched[0], launched[1] if index is None else index, launched[2]
+    if index == 0:
+        _check_address(coordinator)
     import jax
 
     # On CPUs, a sum over hosts never ends if one loaded it from the cache and another compiled it. That is the rule in
@@ -50,18 +85,23 @@ def joined(coordinator: str | None, n_hosts: int | None, index: int | None) -> I
     jax.config.update("jax_enable_preemption_service", False)  # it would catch SIGTERM, and the host would run on
     try:
         options: dict[str, Any] = {"coordinator_bind_address": coordinator, "heartbeat_timeout_seconds": HEARTBEAT}
-        jax.distributed.initialize(coordinator, n_hosts, index, **options)
+        detection = None if None in (n_hosts, index) else "deactivate"
+        jax.distributed.initialize(coordinator, n_hosts, index, device, detection, **options)
     except ValueError as error:
         raise InputError(f"{error} Outside Slurm and MPI, give --hosts and --host-index.") from error
     _bind_collectives(coordinator)
     try:
+        from crosstopic.inference.sharding import exchange
+
+        exchange(b"")  # the first one waits only 30 s, so it cannot come after the reading
         yield jax.process_index() == 0
     except Exception as error:
-        if own := isinstance(error, InputError | OSError):
-            print("Error:", error, file=sys.stderr, flush=True)
+        if own := explained(error):
+            print("Error:", own, file=sys.stderr, flush=True)
         elif _LOST.search(str(error)):
             lost = "Another host has stopped. Run the same commands again, with --resume for `train`, to go on."
             print(f"Error: {lost} ({str(error).splitlines()[0]})", file=sys.stderr, flush=True)
         else:
             traceback.print_exc()
         os._exit(2 if own else 1)  # an orderly exit would wait for the other hosts, which are waiting for this one
+    jax.distributed.shutdown()  # or the others would wait for the first to write, and abort it after five minutes

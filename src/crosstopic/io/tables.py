@@ -45,9 +45,11 @@ def cell_text(value: Any) -> Any:
 def _cells(values: pd.Series) -> NDArray[Any]:
     """`cell_text` of each, which plain texts and whole numbers do not need one by one."""
     kinds = set(map(type, cells := values.tolist()))
+    if type(None) in kinds:
+        kinds, cells = kinds - {type(None)} | {str}, ["" if cell is None else cell for cell in cells]
     with suppress(UnicodeError):
-        if kinds == {str} and b"\0" not in "".join(cells).encode():
-            return np.asarray(values, object)
+        if kinds == {list} or (kinds == {str} and b"\0" not in "".join(cells).encode()):
+            return np.fromiter(cells, object, len(cells))
     return np.fromiter(map(str if kinds == {int} else cell_text, cells), object, len(cells))
 
 

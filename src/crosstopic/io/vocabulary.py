@@ -109,9 +109,9 @@ class Vocabulary:
         return {"uri": self.keywords[number], "label": label, "notation": self.notations[number] or None} | fallen
 
     def with_labels(self, names: Iterable[str]) -> Vocabulary:
-        """A keyword that has no label gets the commonest of its `heading`s among these names."""
+        """A keyword that has no label gets the commonest of its `heading`s among these names, or their counts."""
         labels = list(self.labels)
-        for name, _ in Counter(name for name in names if _OR in name).most_common():
+        for name in (name for name, _ in Counter(names).most_common() if _OR in name):
             number, label = self.numbers.get(keyword := self.resolve(name)), heading_label(name)
             if number is not None and not labels[number] and label and label != keyword:
                 labels[number] = [(UNDETERMINED, label)]

@@ -10,17 +10,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crosstopic.inference.keywords.bags import ABSTRACT, NAMES, TITLE, Bags
+from crosstopic.inference.keywords.bags import ABSTRACT, FIELDS, NAMES, TITLE, Bags
 from crosstopic.inference.keywords.concepts import Concepts
 from crosstopic.inference.keywords.label_bags import LabelBags
-from crosstopic.inference.keywords.top_n import trimmed
 from crosstopic.inference.keywords.tuning import TUNING
-from crosstopic.inference.sharding import all_rows, all_values
+from crosstopic.inference.parallel import on_all_cores
+from crosstopic.inference.sharding import all_values, summed
 from crosstopic.inference.sparse import compact, group_matrix, indicator, row_shares, scale_rows, unit_rows, with_values
+from crosstopic.inference.top_n import trimmed
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.labels import Labels
 from crosstopic.keywords.lexicon import Lexicon, WordFrequencies
 from crosstopic.keywords.pretrained import Pretrained
+from crosstopic.keywords.tokenised import TokenisedRecords
 from crosstopic.models.views import Floats, Sparse
 from crosstopic.text.languages import UNDETERMINED
 from crosstopic.text.passages import AUTHORS, LanguageTexts, in_order, tokenise_by_language
@@ -77,30 +79,31 @@ class Analyser:
         return Labels(self.vocabulary, [*self.languages, UNDETERMINED][0], self.rules)
 
     @classmethod
-    def fit(
-        cls,
-        parts: pd.DataFrame,
-        passages: list[LanguageTexts],
-        usages: list[WordFrequencies],
-        vocabulary: Vocabulary,
-        rules: WordRules,
-    ) -> tuple[Analyser, Bags]:
+    def fit(cls, records: TokenisedRecords, vocabulary: Vocabulary, rules: WordRules) -> tuple[Analyser, Bags]:
         """The analyser for all hosts' words, and the bags of this host's records, without character n-grams."""
+        usages = records.frequencies
         sizes = {Source(field, some.language): n for some in usages for field, n in enumerate(some.sizes) if n}
         sources = sorted(sizes, key=lambda source: (-sizes[source], source))
         analyser = cls(Lexicon([], np.zeros(0)), vocabulary, sources, np.zeros(0), rules, bool(rules.tokeniser))
         analyser.lexicon = Lexicon.fit(usages, analyser.labels.passages)
-        found = analyser.labels.find(passages)
-        counts = analyser._counts(passages, found, len(vocabulary.keywords))
-        records = parts["record"].to_numpy()
-        n_records = records.max(initial=-1) + 1
-        own = np.bincount((group_matrix(records, n_records) @ counts).indices, minlength=counts.shape[1])
-        frequencies = all_rows(own[None]).sum(0)
-        analyser.weights = np.log((sum(all_values(int(n_records))) + 2) / (frequencies + 1)).astype(np.float32)
+
+        def counted(parts: pd.DataFrame, passages: list[LanguageTexts]) -> Bags:
+            counts = analyser._counts(passages, found := analyser.labels.find(passages), len(vocabulary.keywords))
+            grams = sparse.csr_array((len(parts), GRAM_BUCKETS), dtype=np.float32)
+            return analyser._bags(parts, parts["record"].to_numpy().max(initial=-1) + 1, counts, found, grams)
+
+        batches = records.each(counted)
+        own = sum(np.bincount(some.merged(some.words).indices, minlength=some.words.shape[1]) for some in batches)
+        frequencies, n_records = summed(np.asarray(own)), sum(all_values(sum(b.n_records for b in batches)))
+        analyser.weights = np.log((n_records + 2) / (frequencies + 1)).astype(np.float32)
         analyser.weights[analyser.lexicon.stop_columns(usages, rules)] = 0
         analyser.rules = rules.remembering(analyser._known_stems(usages))
-        grams = sparse.csr_array((len(parts), GRAM_BUCKETS), dtype=np.float32)
-        return analyser, analyser._bags(parts, n_records, counts, found, grams)
+
+        def weigh(number: int) -> None:
+            batches[number] = replace(batches[number], words=analyser.weigh(batches[number].words))
+
+        on_all_cores(weigh, range(len(batches)))
+        return analyser, Bags.joined(batches)
 
     def _known_stems(self, usages: list[WordFrequencies]) -> dict[str, dict[str, str]]:
         """By language, the stem of each word that has a column, and of the labels' words, which any text may have."""
@@ -125,14 +128,13 @@ class Analyser:
         same_field = [place for place, source in enumerate(self.sources) if source.field == field]
         return self.sources.index(Source(field, language)) if (field, language) in self.sources else [*same_field, 0][0]
 
-    def _bags(self, parts: pd.DataFrame, n: int, counts: Sparse, found: list[Sparse], grams: Sparse) -> Bags:
-        pairs = list(zip(parts["field"], parts["language"], strict=True))
-        sources = {pair: self._source(*pair) for pair in set(pairs)}
-        languages = {name: place for place, name in enumerate(self.languages)}
-        records, fields = parts["record"].to_numpy(int), parts["field"].to_numpy(int)
-        spoken = np.array([languages.get(language, -1) for _, language in pairs], int)
-        numbers, (own, borrowed, earliness) = np.array([sources[pair] for pair in pairs], int), found
-        return Bags(self.weigh(counts), own, borrowed, earliness, grams, records, fields, spoken, numbers, int(n))
+    def _bags(self, parts: pd.DataFrame, n: int, words: Sparse, found: list[Sparse], grams: Sparse) -> Bags:
+        codes, names = pd.factorize(parts["language"].to_numpy())
+        records, fields = parts["record"].to_numpy(int), parts["field"].to_numpy(np.int8)
+        sources = np.array([self._source(field, name) for name in names for field in range(len(FIELDS))], np.int16)
+        spoken = np.array([self.languages.index(name) if name in self.languages else -1 for name in names], np.int16)
+        by_part, (own, borrowed, earliness) = (fields, spoken[codes], sources[codes * len(FIELDS) + fields]), found
+        return Bags(words, own, borrowed, earliness, grams, records, *by_part, int(n))
 
     def analyse(self, parts: pd.DataFrame, n_records: int) -> tuple[Bags, list[LanguageTexts]]:
         """Where the model has only titles or only abstracts, both go to the one that it has."""
@@ -141,7 +143,7 @@ class Analyser:
         passages = tokenise_by_language(parts["text"].tolist(), parts["language"].tolist(), self.rules)
         found = self.labels.find(passages)
         counts = self._counts(passages, found, self.n_keywords)
-        bags = self._bags(parts, n_records, counts, found, _grams(passages))
+        bags = self._bags(parts, n_records, self.weigh(counts), found, _grams(passages))
         return replace(bags, vectors=self.pretrained and self.pretrained.of(parts)), passages
 
     def counted(self, bags: Bags, passages: list[LanguageTexts]) -> Bags:
@@ -189,7 +191,7 @@ class Analyser:
             """Each word's share of its label's weight. Words that the lexicon lacks keep their share, unmatched."""
             blocks = []
             for passage in passages:
-                words = lexicon.whole(passage)
+                words = passage.once(lexicon.whole)
                 if split:
                     pieces = lexicon.split(passage)
                     words = pieces + scale_rows(words, np.diff(pieces.indptr) == 0)

@@ -23,16 +23,14 @@ from crosstopic.io.sources import Reader
 from crosstopic.io.tables import own_index
 from crosstopic.io.vocabulary_files import read_vocabulary
 from crosstopic.io.writing import check_output, staged
-from crosstopic.keywords import evaluation, pipeline, saving
-from crosstopic.keywords.learning import learn
+from crosstopic.keywords import saving
 from crosstopic.keywords.migrations import migrated
 from crosstopic.keywords.model import RecommenderModel
 from crosstopic.keywords.ranking import by_chunk
-from crosstopic.keywords.reading import as_records, record_batches, record_columns
+from crosstopic.keywords.reading import as_records, record_batches, record_columns, training_batches
 from crosstopic.keywords.records import Records
 from crosstopic.keywords.settings import RecommenderSettings
 from crosstopic.keywords.suggesting import best_sets, suggestions
-from crosstopic.keywords.untrained import from_vocabulary
 from crosstopic.models.views import Floats, Ints
 from crosstopic.parameters import check_number, check_tokeniser, named_columns, plain
 from crosstopic.progress import log, progress_bars
@@ -145,6 +143,10 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         Records with no keywords train the topics. With no records at all, the vocabulary's labels make the model.
         With `checkpoints`, a folder, each stage's best state is kept there, and `resume` goes on from it.
         """
+        from crosstopic.keywords import pipeline
+        from crosstopic.keywords.spooled import SpooledRecords
+        from crosstopic.keywords.untrained import from_vocabulary
+
         settings, folder = (
             RecommenderSettings.of(self.get_params(deep=False)),
             Path(checkpoints) if checkpoints else None,
@@ -153,9 +155,12 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         if records is None or (isinstance(records, list | tuple) and not records and vocabulary.keywords):
             model = from_vocabulary(vocabulary, settings)
         else:
-            records = as_records(records, self._reader({}, labelled=y is None), y)
             with progress_bars(self.verbose) as report:
-                model = pipeline.fit(records, vocabulary, settings, folder, resume, report)
+                report("Reading records", 0, 0)
+                batches, width = training_batches(records, self._reader({}, labelled=y is None), y)
+                spooled = SpooledRecords(batches, vocabulary, settings.language, width)
+                model = pipeline.fit(spooled, vocabulary, settings, folder, resume, report)
+                del spooled
         self.model_ = saving.from_arrays(*saving.to_arrays(model))  # at the precision of its file
         self.columns_ = named_columns(self)
         return self
@@ -166,6 +171,8 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
         A record replaces any earlier one with its id, or if either has none, with its text. One that the model has
         already changes nothing.
         """
+        from crosstopic.keywords.learning import learn
+
         read = self._read(records, y, labelled=True)
         with progress_bars(self.verbose) as report:
             self.model_ = learn(self._model, read, report)
@@ -334,6 +341,8 @@ class KeywordRecommender(Shown, TransformerMixin, BaseEstimator):  # type: ignor
             precision: "thresholds" has the lowest threshold that gives it, or by default each of 0.5 to 0.9.
             by_keyword: add "by_keyword", with a row for each keyword at that threshold and limit.
         """
+        from crosstopic.keywords import evaluation
+
         check_number("limit", limit, Integral, 1)
         check_number("threshold", threshold, Real, 0, 1)
         check_number("precision", precision, Real, 0, 1, words=(None,))

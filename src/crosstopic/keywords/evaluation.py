@@ -93,7 +93,9 @@ def evaluate(
     chunks, views = [], []
     for block in model.blocks(records):
         no_keywords = sparse.csr_array((len(block.records), known.shape[1]))
-        views.append(model.topic_words.views(model.analyser, block.bags, block.passages, no_keywords).counts)
+        bags = block.bags
+        words = model.topic_words.words(model.analyser, bags.records, bags.fields, block.passages, bags.n_records)
+        views.append(model.topic_words.views([words], no_keywords).counts)
         for rows, keywords, scores, encoded, *_ in rank(model, block):
             hits = (lookup(known, block.start + rows[:, None], keywords) > 0) & (scores > 0)
             theta, divergence = (np.asarray(array)[: len(rows)] for array in (encoded.theta, encoded.divergence))

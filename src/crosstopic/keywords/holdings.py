@@ -44,7 +44,9 @@ class Holdings(NamedTuple):
         return cls([], [], np.zeros(0, bool), np.zeros(0, np.int64))
 
     def rows(self, records: Ints) -> Holdings:
-        ids, languages = ([names[at] for at in records] for names in (self.ids, self.languages))
+        if np.array_equal(records, np.arange(len(self.ids))):
+            return self
+        ids, languages = (np.array(names, object)[records].tolist() for names in (self.ids, self.languages))
         return Holdings(ids, languages, self.numbered[records], self.digests[records])
 
     def joined(self, others: Holdings) -> Holdings:

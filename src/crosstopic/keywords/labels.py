@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,12 @@ class Labels:
         return self._read(self.qualifiers)
 
     def _trie(self, language: str) -> _Phrases:
+        if not (trie := self._phrases.get(language)):
+            kept = self._phrases if len(self._phrases) < 32 else {}  # a service may be sent any number of languages
+            self._phrases = kept | {language: (trie := self._new_trie(language))}
+        return trie
+
+    def _new_trie(self, language: str) -> _Phrases:
         tokens, starts, words = self.rules.tokenise(self.texts, language)
         numbers: dict[str, int] = {}
         stemmed = self.rules.stems(words, language)
@@ -83,10 +90,13 @@ class Labels:
         own, other = (compact(group_matrix(nodes, n_nodes, kept) @ to_keywords > 0) for kept in (is_own, ~is_own))
         return _Phrases(numbers, levels, own, compact(other > own))
 
+    def _stem_numbers(self, passage: LanguageTexts) -> Ints:
+        return np.fromiter(map(self._trie(passage.language).stems.get, passage.stems, repeat(-1)), np.int32)
+
     def _occurrences(self, passage: LanguageTexts, trie: _Phrases) -> tuple[Ints, Ints]:
         """The position and the node of each label's occurrences."""
         tokenised: Tokenised = passage.tokenised
-        tokens = np.array([trie.stems.get(stem, -1) for stem in passage.stems], np.int32)[tokenised.tokens]
+        tokens = passage.once(self._stem_numbers)[tokenised.tokens]
         follows = np.append(tokens >= 0, False)
         follows[tokenised.starts] = False  # a phrase does not run on into the next text
         is_label = np.diff(trie.own.indptr) + np.diff(trie.other.indptr) > 0
@@ -105,15 +115,11 @@ class Labels:
 
     def find(self, passages: Sequence[LanguageTexts]) -> list[Sparse]:
         """Texts × keywords: counts of labels in the text's language, counts of the others, and how early they come."""
-        spoken = {passage.language for passage in passages} - {AUTHORS} if self.texts else set()
-        if len(self._phrases) >= 32:  # a service may be sent any number of language names
-            self._phrases = {name: trie for name, trie in self._phrases.items() if name in spoken}
-        self._phrases |= {name: self._trie(name) for name in spoken - self._phrases.keys()}
 
         def in_passage(passage: LanguageTexts) -> list[Sparse]:
-            if passage.language not in spoken:
+            if passage.language == AUTHORS or not self.texts:
                 return [sparse.csr_array((len(passage.rows), self.n_keywords), dtype=np.float32)] * 3
-            trie = self._phrases[passage.language]
+            trie = self._trie(passage.language)
             positions, nodes = self._occurrences(passage, trie)
             texts = np.searchsorted(passage.tokenised.starts, positions, "right") - 1
             counts, early = (

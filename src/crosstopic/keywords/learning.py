@@ -11,8 +11,8 @@ from crosstopic.errors import InputError
 from crosstopic.inference.keywords.blending.learned import fit_correction
 from crosstopic.inference.keywords.blending.memory import Seen
 from crosstopic.inference.keywords.reranking.index import INDEXED_WORDS, text_vectors
-from crosstopic.inference.keywords.top_n import top_product
 from crosstopic.inference.sparse import compact, entry_rows, indicator, row_entries, scale_rows
+from crosstopic.inference.top_n import top_product
 from crosstopic.keywords import ranking
 from crosstopic.keywords.holdings import REPLACED, Holdings
 from crosstopic.keywords.model import LearnedRecords, RecommenderModel

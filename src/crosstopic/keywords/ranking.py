@@ -20,12 +20,12 @@ from crosstopic.inference.keywords.blending.evidence import packaged, probabilit
 from crosstopic.inference.keywords.blending.logistic import Evidence
 from crosstopic.inference.keywords.blending.memory import OPINIONS, Seen
 from crosstopic.inference.keywords.network import decoding
-from crosstopic.inference.keywords.network.predictor import CHUNK, Encoded
+from crosstopic.inference.keywords.network.predictor import CHUNK, Encoded, chunk_size
 from crosstopic.inference.keywords.reranking import training
 from crosstopic.inference.keywords.shortlists import Scores, Shortlist
-from crosstopic.inference.keywords.top_n import top
 from crosstopic.inference.keywords.tuning import TUNING
 from crosstopic.inference.sparse import compact, group_matrix, scale_rows
+from crosstopic.inference.top_n import top
 from crosstopic.inference.xla import pad
 from crosstopic.keywords.model import Block, RecommenderModel
 from crosstopic.keywords.passages import are_long, passages
@@ -58,8 +58,8 @@ class _Opinion(NamedTuple):
 
 
 def by_chunk[T](function: Callable[[Ints], T], n_records: int) -> list[T]:
-    """`function` of each `CHUNK` of row numbers. The first builds and compiles what all need."""
-    return parallel.in_chunks(function, n_records, CHUNK, first_alone=True)
+    """`function` of each chunk of row numbers. The first builds and compiles what all need."""
+    return parallel.in_chunks(function, n_records, chunk_size(n_records), first_alone=True)
 
 
 def _reranked(model: RecommenderModel, bags: Bags, encoded: Encoded) -> tuple[Shortlist, Floats, Sparse]:
@@ -126,7 +126,7 @@ def of_whole(model: RecommenderModel, block: Block) -> tuple[Sparse, list[_Opini
     """Step 1: records × keywords, and the chunks that those came from."""
     n = len(block.records)
     chunks = by_chunk(lambda rows: _opinion(model, block.bags.rows(rows), block.lengths[rows]), n)
-    return sparse.vstack([chunk.scores for chunk in chunks], format="csr") if n > CHUNK else chunks[0].scores, chunks
+    return sparse.vstack([chunk.scores for chunk in chunks], format="csr") if chunks[1:] else chunks[0].scores, chunks
 
 
 def _opinions(model: RecommenderModel, block: Block) -> tuple[Scores, list[_Opinion]]:
@@ -173,7 +173,7 @@ def rank(model: RecommenderModel, block: Block, excluded: Bools | None = None) -
     counted = model.analyser.counted(block.bags, block.passages) if model.learned else block.bags
 
     def of_chunk(rows: Ints) -> Ranking:
-        _, encoded, neighbours = chunks[rows[0] // CHUNK]
+        _, encoded, neighbours = chunks[rows[0] // chunk_size(len(block.records))]
         scores, voters = opinions["prior"][rows] if len(chunks) > 1 else opinions["prior"], None
         if model.learned:
             own = Seen(counted, block.lengths, opinions).rows(rows)

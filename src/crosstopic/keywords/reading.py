@@ -1,8 +1,9 @@
 """Records, from whatever form they come in."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,8 @@ def _parts(columns: Sequence[Column], cells: Sequence[Any], declared: str) -> li
     texts: dict[tuple[str, str], str] = {}
     overruled = _overruled(columns, cells, declared)
     for column, cell in zip(columns, cells, strict=True):
+        if not cell:
+            continue
         if column.role == "authors":
             source, text = ("authors", AUTHORS), "\n".join(cell_items(cell))
         else:
@@ -104,9 +107,8 @@ def as_records(data: Any, reader: Reader, keywords: Any = None) -> Records:
     one = isinstance(data, str | bytes) or (
         isinstance(data, Mapping) and any(isinstance(cell, str) for cell in data.values())
     )
-    records = from_tables(
-        reader.read([data] if one else data, "The table"), labelled="keywords" in reader.columns.roles
-    )
+    tables, labelled = reader.read([data] if one else data, "The table"), "keywords" in reader.columns.roles
+    records = _of_tables(_checked(tables, labelled=labelled), labelled=labelled)
     index = own_index(data)
     if (
         index is not None
@@ -122,16 +124,31 @@ def as_records(data: Any, reader: Reader, keywords: Any = None) -> Records:
     return replace(records, keywords=known)
 
 
-def record_batches(paths: Sequence[Path], reader: Reader) -> Iterator[Records]:
-    """The files' records, some thousands at a time, or fewer if they are long."""
+def _in_batches(tables: Iterable[Table], *, labelled: bool) -> Iterator[Callable[[], Records]]:
+    """For each few thousand rows, or fewer if they are long, a function that gives their records."""
     held, first, length = list[Table](), 1, 0
-    for table in reader.read(paths):
+    for table in _checked(tables, labelled=labelled):
         if (size := sum(len(some.cells) for some in held)) >= BATCH or length >= _BATCH_LENGTH:
-            yield from_tables(held, first)
+            yield partial(_of_tables, held, first, labelled=labelled)
             held, first, length = [], first + size, 0
-        held.append(table)
-        length += sum(sum(map(len, table.cells[column.name])) for column in table.roles.texts)
-    yield from_tables(held, first)
+        held.append(table._replace(cells=table.cells.drop(columns="marc", errors="ignore")) if labelled else table)
+        length += sum(sum(map(len, table.cells[column.name].tolist())) for column in table.roles.texts)
+    yield partial(_of_tables, held, first, labelled=labelled)
+
+
+def record_batches(paths: Sequence[Path], reader: Reader) -> Iterator[Records]:
+    """The files' records, some thousands at a time."""
+    return (batch() for batch in _in_batches(reader.read(paths), labelled=False))
+
+
+def training_batches(data: Any, reader: Reader, keywords: Any) -> tuple[Iterable[Callable[[], Records]], int | None]:
+    """What `as_records` takes, as functions that each give a batch, and the width of a count matrix. Files stream."""
+    paths = [data] if isinstance(data, Path) else data if isinstance(data, list | tuple) else []
+    if keywords is None and paths and all(isinstance(path, Path) for path in paths):
+        return _in_batches(reader.read(paths), labelled=True), None
+    records = as_records(data, reader, keywords)
+    slices = (records.rows(rows) for rows in np.split(np.arange(len(records)), range(BATCH, len(records), BATCH)))
+    return (partial(replace, some) for some in slices), records.width
 
 
 def _checked(tables: Iterable[Table], *, labelled: bool) -> Iterator[Table]:
@@ -166,18 +183,20 @@ def _rows(table: Table, *, labelled: bool) -> Iterator[Row]:
     others = (cells(by_role.get(role, ())) for role in ("id", "language", known))
     for line, texts, ids, languages, lists in zip(table.cells.index, cells(sources), *others, strict=False):
         language = one if isinstance(one := next(filter(None, languages), ""), str) else ";".join(cell_items(one))
-        best = next((rank for rank, cell in zip(ranks, lists, strict=True) if cell), 0)
-        keywords = [
-            one for rank, cell in zip(ranks, lists, strict=True) if rank == best for one in cell_keywords(cell, spaced)
-        ]
+        if len(lists) == 1:
+            keywords = cell_keywords(lists[0], spaced)
+        else:
+            best = next((rank for rank, cell in zip(ranks, lists, strict=True) if cell), 0)
+            cells_of_best = (cell for rank, cell in zip(ranks, lists, strict=True) if rank == best)
+            keywords = [one for cell in cells_of_best for one in cell_keywords(cell, spaced)]
         yield (table.source, line), next(filter(None, ids), ""), _parts(sources, texts, language), keywords
 
 
-def from_tables(tables: Iterable[Table], first: int = 1, *, labelled: bool = False) -> Records:
+def _of_tables(tables: Iterable[Table], first: int = 1, *, labelled: bool) -> Records:
     marc = list[Any]()
 
     def rows() -> Iterator[Row]:
-        for table in _checked(tables, labelled=labelled):
+        for table in tables:
             cells = () if labelled else table.cells.get("marc", [()] * len(table.cells))
             marc.extend(cell[0] if cell and callable(cell[0]) else None for cell in cells)
             yield from _rows(table, labelled=labelled)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from sys import intern
 from typing import Any
 
 import numpy as np
@@ -76,9 +77,7 @@ class Records:
 
     def spelled(self, known: Sequence[str]) -> Records:
         """With one name for each language, which is a `known` one where there is such."""
-        given = self.parts["language"].tolist()
-        names = list(dict.fromkeys(given))
-        spelled = dict(zip(names, map(folded, spell_languages(names, known)), strict=True))
+        spelled = spellings_of(names := list(dict.fromkeys(given := self.parts["language"].tolist())), known)
         return self if list(spelled.values()) == names else self.with_languages(list(map(spelled.get, given)))
 
     def guesses(self) -> Counter[str]:
@@ -101,18 +100,21 @@ class Records:
         if np.array_equal(records, np.arange(len(self))):
             return self
         kept, owners = spans(np.searchsorted(self.parts["record"], np.arange(len(self) + 1)), records)
-        ids, keywords, places = ([items[at] for at in records] for items in (self.ids, self.keywords, self.places))
+        ids, keywords, places = (
+            [items[at] for at in records.tolist()] for items in (self.ids, self.keywords, self.places)
+        )
         parts = self.parts.iloc[kept].assign(record=owners)
         return Records(ids, parts, keywords, places, self.numbered[records], self.width)  # type: ignore[arg-type]
 
     @property
     def languages(self) -> list[str]:
         """Each record's languages, joined by +."""
-        found: list[dict[str, None]] = [{} for _ in self.ids]
-        for record, language in zip(self.parts["record"], self.parts["language"], strict=True):
-            if language != AUTHORS:
-                found[record][language] = None
-        return ["+".join(languages) or UNDETERMINED for languages in found]
+        found = [UNDETERMINED] * len(self)
+        spoken = self.parts[self.parts["language"].to_numpy() != AUTHORS]
+        last = -1
+        for record, language in dict.fromkeys(zip(spoken["record"].tolist(), spoken["language"].tolist(), strict=True)):
+            found[record], last = intern(f"{found[record]}+{language}") if record == last else language, record
+        return found
 
     def check_ids(self) -> None:
         first: dict[tuple[str, str], int] = {}
@@ -130,6 +132,10 @@ class Records:
         return (
             np.asarray(sparse.coo_array((sizes, places), shape).tocsr().max(axis=1).toarray()) if len(self) else sizes
         )
+
+
+def spellings_of(languages: list[str], known: Sequence[str]) -> dict[str, str]:
+    return dict(zip(languages, map(folded, spell_languages(languages, known)), strict=True))
 
 
 def parts_table(records: Any, fields: Any, languages: Any, texts: Any) -> pd.DataFrame:

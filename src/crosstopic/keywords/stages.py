@@ -10,23 +10,23 @@ from typing import Any
 import jax
 
 from crosstopic.inference.keywords.early_stopping import Patience, Row, Run, early_stopping
-from crosstopic.inference.sharding import all_values
 from crosstopic.io.checkpoints import Checkpoint, clear, keeps_checkpoints
-from crosstopic.io.vocabulary import Vocabulary
-from crosstopic.keywords.records import Records
+from crosstopic.keywords.batches import Outline
+from crosstopic.keywords.preparing import Selection
 from crosstopic.keywords.settings import RecommenderSettings
 from crosstopic.progress import log
 
 RERANKER = "scorer"  # its stage in `history_`
 
 
-def fingerprint(records: Records, vocabulary: Vocabulary, settings: RecommenderSettings) -> str:
-    """What a checkpoint must have been made from, on every host."""
+def fingerprint(records: Outline, selection: Selection, settings: RecommenderSettings) -> str:
+    """What a checkpoint must have been made from."""
     plain = [*settings[:-1], settings.rules.added, getattr(settings.rules.tokeniser, "__qualname__", None)]
-    digest = hashlib.sha256(json.dumps([version("crosstopic"), plain, records.keywords, vocabulary.labels]).encode())
-    for chunk in range(0, len(records.parts), 10_000):
-        digest.update(json.dumps(records.parts.iloc[chunk : chunk + 10_000].to_numpy().tolist()).encode())
-    return "".join(all_values(digest.hexdigest()))
+    named = selection.vocabulary.keywords, selection.vocabulary.labels, records.holdings.languages
+    digest = hashlib.sha256(json.dumps([version("crosstopic"), plain, *named]).encode())
+    for array in (records.holdings.digests, records.bodies, selection.keywords.indices, selection.keywords.indptr):
+        digest.update(array)
+    return digest.hexdigest()
 
 
 class Stages:

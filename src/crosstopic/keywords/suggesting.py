@@ -1,6 +1,7 @@
 """From a model's rankings to what users asked for: tables of suggestions, and sets of keywords."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -95,7 +96,7 @@ def suggestions(
     """The table of `KeywordRecommender.suggest`."""
     languages = [language or own for own in records.label_languages]
     found = list(suggestion_rows(model, records, limit, threshold, exclude, best_set=best_set, reasons=reasons))
-    places, names, label = [row[0] for row in found], model.vocabulary.keywords, model.vocabulary.label
+    places, names, label = [row[0] for row in found], model.vocabulary.keywords, cache(model.vocabulary.label)
     rows = [
         (records.ids[record], rank, names[keyword], label(keyword, languages[record]), score, *why)
         for record, rank, keyword, score, why in found

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import betaincinv
 
 from crosstopic.inference.keywords.metrics import ranking_scores
 from crosstopic.models.views import Bools, Floats, Ints
@@ -40,7 +40,7 @@ def _totals(suggested: Suggested) -> dict[str, Any]:
     """`precision_low` is the lower end of a 90% interval (Jeffreys's)."""
     right, n = int(suggested.hits.sum()), int(np.count_nonzero(suggested.scores))
     shares = {name: float(share) for name, share in _shares(right, n, suggested.n_right.sum()).items()}
-    low = float(stats.beta.ppf(0.05, right + 0.5, n - right + 0.5)) if right else 0.0
+    low = float(betaincinv(right + 0.5, n - right + 0.5, 0.05)) if right else 0.0
     return {
         "suggestions": n,
         "right": right,

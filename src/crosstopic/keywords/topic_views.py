@@ -1,18 +1,19 @@
 """The words that topics are made of: one view for each source, and one for the keywords."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crosstopic.inference.keywords.bags import ABSTRACT, TITLE, Bags
+from crosstopic.inference.keywords.bags import ABSTRACT, TITLE
 from crosstopic.inference.keywords.metrics import relevant_words
 from crosstopic.inference.keywords.tuning import TUNING
-from crosstopic.inference.sparse import compact, group_matrix, indicator
+from crosstopic.inference.sparse import group_matrix, indicator
 from crosstopic.keywords.analyser import Analyser
 from crosstopic.keywords.lexicon import WordFrequencies
-from crosstopic.models.views import Floats, Sparse, Views
+from crosstopic.models.views import Floats, Ints, Sparse, Views
 from crosstopic.text.passages import LanguageTexts
 
 _MOST_WORDS = {TITLE: 2000, ABSTRACT: 5000}
@@ -56,19 +57,20 @@ class TopicWords(NamedTuple):
         commonest = np.argsort(-records, kind="stable")[: min(_MOST_KEYWORDS, np.count_nonzero(records))]
         return cls(columns, spellings, commonest.tolist())
 
-    def views(self, analyser: Analyser, bags: Bags, passages: list[LanguageTexts], keywords: Sparse) -> Views:
-        """Records × the words of all views. A word counts once in a part."""
-        stems = {passage.language: (passage, analyser.lexicon.whole(passage)) for passage in passages}
-        blocks = []
-        for number, ((field, language), columns) in enumerate(zip(analyser.sources, self.columns, strict=True)):
-            if language not in stems or not columns:
-                blocks.append(sparse.csr_array((bags.n_records, len(columns))))
-                continue
-            passage, whole = stems[language]
-            own = (bags.sources[passage.rows] == number) & (bags.fields[passage.rows] == field)
-            counts = group_matrix(bags.records[passage.rows], bags.n_records, own) @ passage.counts
-            blocks.append(indicator(compact(counts @ whole[:, columns])))
-        return Views.stack([*blocks, TUNING.keyword_weight * keywords[:, self.keywords]])
+    def words(self, analyser: Analyser, owners: Ints, fields: Ints, passages: list[LanguageTexts], n: int) -> Sparse:
+        """Records × the sources' words, from each part's record and field. A word counts once in a part."""
+        by_language = {passage.language: passage for passage in passages}
+        blocks = [sparse.csr_array((n, len(columns))) for columns in self.columns]
+        for view, (field, language) in enumerate(analyser.sources):
+            if (passage := by_language.get(language)) and self.columns[view]:
+                counts = group_matrix(owners[passage.rows], n, fields[passage.rows] == field) @ passage.counts
+                blocks[view] = indicator((counts @ passage.once(analyser.lexicon.whole))[:, self.columns[view]])
+        return Views.stack(blocks).counts
+
+    def views(self, words: list[Sparse], keywords: Sparse) -> Views:
+        """Records × the words of all views, from batches of `words` and the records' keywords."""
+        blocks = sparse.vstack(words, "csr"), TUNING.keyword_weight * keywords[:, self.keywords]
+        return replace(Views.stack(blocks), sizes=self.sizes)
 
     def shown(self, analyser: Analyser) -> dict[str, int]:
         """The view that speaks for each language: its largest, which is usually its abstracts."""

@@ -13,19 +13,19 @@ from crosstopic.inference.keywords.network.predictor import Predictor
 from crosstopic.inference.sparse import compact
 from crosstopic.io.vocabulary import Vocabulary
 from crosstopic.keywords.analyser import Analyser, Source
+from crosstopic.keywords.batches import split
 from crosstopic.keywords.holdings import Holdings
 from crosstopic.keywords.labels import labels_of
-from crosstopic.keywords.lexicon import WordFrequencies
 from crosstopic.keywords.model import RecommenderModel
 from crosstopic.keywords.pretrained import Pretrained
 from crosstopic.keywords.records import parts_table
 from crosstopic.keywords.settings import RecommenderSettings
+from crosstopic.keywords.tokenised import TokenisedRecords
 from crosstopic.keywords.topic_views import TopicWords
 from crosstopic.models.jmvae_rnn import Architecture
 from crosstopic.progress import log
 from crosstopic.text.identification import find_languages
 from crosstopic.text.languages import UNDETERMINED
-from crosstopic.text.passages import tokenise_by_language
 
 _JOINED = 10  # labels in one text, when their language is identified
 
@@ -54,9 +54,8 @@ def from_vocabulary(vocabulary: Vocabulary, settings: RecommenderSettings) -> Re
     usual = _language([text for _, name, text in rows if name == UNDETERMINED], settings)
     languages = [usual if name == UNDETERMINED else name for name in named]
     parts = parts_table(np.array(owners), np.full(len(rows), TITLE), languages, texts)
-    passages = tokenise_by_language(texts, languages, settings.rules)
-    frequencies = [WordFrequencies.of(passage, parts["field"].to_numpy()) for passage in passages]
-    analyser, _ = Analyser.fit(parts, passages, frequencies, vocabulary, settings.rules)
+    records = TokenisedRecords([split(parts, settings.rules)])
+    analyser, _ = Analyser.fit(records, vocabulary, settings.rules)
     if not analyser.lexicon.words:
         raise InputError("The vocabulary's labels have no words. Check that the right column holds them.")
     sources = sorted(analyser.sources, key=lambda source: source.language != usual)
@@ -65,7 +64,7 @@ def from_vocabulary(vocabulary: Vocabulary, settings: RecommenderSettings) -> Re
     analyser = replace(analyser, pretrained=pretrained)
 
     n_keywords = len(vocabulary.keywords)
-    topic_words = TopicWords.fit(analyser, frequencies, sparse.csr_array((0, n_keywords)))
+    topic_words = TopicWords.fit(analyser, records.frequencies, sparse.csr_array((0, n_keywords)))
     counts = analyser.lexicon.frequencies[[column for columns in topic_words.columns for column in columns]]
     architecture = Architecture(2, len(analyser.sources), topic_words.sizes, 1, width=2, memory=1)
     weights = steps.init(architecture, counts[:, None], jax.random.key(0)).weights

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from scipy import sparse
 
 from crosstopic.errors import InputError
@@ -24,9 +23,11 @@ from crosstopic.parameters import are_counts, count_matrix, is_matrix
 from crosstopic.text.encoders import encode
 from crosstopic.text.languages import UNDETERMINED, spell_languages
 from crosstopic.text.words import Splitter, Tokenised, concatenate, tokenise
+from crosstopic.workers import in_workers
 
 EXCERPTS = 1500  # documents of each language whose beginnings are kept, for the report
 EXCERPT_LENGTH = 240
+WORTH_WORKERS = 20_000_000  # characters in the first batches. Fewer are done before a worker has started
 
 
 def word_hashes(words: Sequence[str]) -> Ints:
@@ -195,9 +196,8 @@ def document_batches(
     head = list(islice(tables, 4))
     if not head:
         raise InputError("The input has no documents. Add rows under the header.")
-    large = "text" in head[0] and sum(sum(map(len, rows.get("text", ()))) for rows in head) > 2e7
-    with Parallel(n_jobs=-1 if large else 1, return_as="generator", batch_size=1) as workers:
-        yield from workers(delayed(_from_rows)(rows, split, known) for rows in chain(head, tables))
+    large = len(head) > 1 and sum(sum(map(len, rows.get("text", ()))) for rows in head) > WORTH_WORKERS
+    yield from in_workers(_from_rows, ((rows, split, known) for rows in chain(head, tables)), large=large)
 
 
 def _stacked_vectors(parts: Sequence[Documents]) -> Floats:
@@ -234,11 +234,17 @@ def named_table(parts: Sequence[pd.DataFrame], known: Sequence[str]) -> tuple[pd
 
 def gather(batches: Iterable[Documents], known: Sequence[str] = ()) -> Documents:
     """All the documents, with each language spelled one way: as in `known`, if it is there."""
-    parts = list(batches)
+    parts, no_words = list[Documents](), Tokenised(np.zeros(0, np.int32), np.zeros(1, np.int32), [])
+
+    def contents() -> Iterator[Tokenised]:
+        for part in batches:  # whose own lists of words would together outweigh the tokens
+            parts.append(replace(part, content=no_words))
+            yield part.content
+
+    content = concatenate(contents())
     if len({part.amounts is None for part in parts}) > 1:
         raise InputError("Some inputs hold texts and others counts of items. Give all in one form.")
     table, spoken = named_table([part.table for part in parts], known)
-    content = concatenate(part.content for part in parts) if len(parts) > 1 else parts[0].content
     amounts = [part.amounts for part in parts if part.amounts is not None]
     counts = np.concatenate(amounts) if amounts else None
     documents = Documents(table, content, counts, _stacked_vectors(parts), parts[0].widths, parts[0].spoken | spoken)

@@ -15,7 +15,7 @@ from crosstopic.inference.matching.self_training import SelfTrainer
 from crosstopic.inference.matching.start import Start, broad_start, find_communities, finer_start
 from crosstopic.inference.matching.topics import cluster_words, count_topics, fit_topics, in_order
 from crosstopic.inference.matching.weighting import damped
-from crosstopic.inference.sharding import all_rows
+from crosstopic.inference.sharding import summed
 from crosstopic.matching import expectation, paper, sampling
 from crosstopic.matching.describing import describe
 from crosstopic.matching.documents import Documents
@@ -75,6 +75,6 @@ def cluster(corpus: Corpus, settings: MatcherSettings, path: Path | None, report
 
     # 5. Level 1's topics, on all the words, and what places new documents.
     own = cluster_words(views, np.where(corpus.counted & corpus.mine, levels[0].clusters, -1), len(levels[0].parents))
-    topics = in_order(fit_topics(views, all_rows(own[None]).sum(0), n_topics, settings.alpha, settings.beta))
+    topics = in_order(fit_topics(views, summed(own), n_topics, settings.alpha, settings.beta))
     placing = mixture(corpus, embedding, levels, None if process else start)
     return Clustering(method, levels, first, topics, placing, embedding.tied, Evidence.of(corpus, embedding))

@@ -40,6 +40,11 @@ def choose_method(problem: Problem, settings: MatcherSettings) -> str:
     return "gibbs" if affordable and jax.process_count() == 1 else "variational"
 
 
+def suits_a_device(work: float) -> bool:
+    """Chains that one CPU could not afford run on the accelerator, if there is one."""
+    return work > MOST_SAMPLED and jax.default_backend() != "cpu"
+
+
 def within_budget(work: float, factor: int = 1) -> int:
     return int(np.clip(factor * BUDGET / work, LEAST_SWEEPS, MOST_SWEEPS * factor)) // chains.BLOCK * chains.BLOCK
 
@@ -100,6 +105,7 @@ def sample(rng: np.random.Generator, problem: Problem, settings: MatcherSettings
     state = init(tokens, np.tile(clusters[:, None], n_chains), topics, priors, 4 if process else _LEAST_CAPACITY)
 
     learned = Learned(settings.alpha is None, settings.beta is None, settings.gamma is None)
-    moves = chains.Moves(learned, jumps=process, blocked=True)
-    budget = within_budget(_sweep_work(len(documents), views.n_documents, width, n_topics, n_chains))
-    return run_chains(rng, (state, tokens, moves), corpus, budget, settings, report)[1]
+    work = _sweep_work(len(documents), views.n_documents, width, n_topics, n_chains)
+    moves = chains.Moves(learned, jumps=process, blocked=True, at_once=not process and suits_a_device(work))
+    run = jax.device_put((state, tokens), jax.local_devices()[0]) if moves.at_once else (state, tokens)
+    return run_chains(rng, (*run, moves), corpus, within_budget(work), settings, report)[1]

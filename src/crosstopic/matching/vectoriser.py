@@ -95,7 +95,7 @@ class Vectoriser:
                 raise InputError(f"The matrix for {language} has {width} columns, and the model {had}. Use those.")
 
     def _word_counts(self, chunks: list[Bags], names: list[str], codes: Ints) -> Sparse:
-        """The language views and the lexicon's shared views, in which a word counts once."""
+        """The language views and the lexicon's shared views, in which a word counts once. It empties `chunks`."""
         words, first_shared = chunks[0].words, sum(len(own.keys) for own in self.lexicon.own.values())
         split = np.split(codes, np.cumsum([len(bags.hollow) for bags in chunks])[:-1])
         # Each language gets its own copy of the list of words, so that one product maps a whole chunk.
@@ -110,13 +110,15 @@ class Vectoriser:
         each = zip(names, used.reshape(len(names), -1), strict=True)
         mapping = sparse.vstack([self.lexicon.mapping(words, np.flatnonzero(some), name) for name, some in each], "csr")
 
-        def mapped(bags: Bags, languages: Ints) -> Sparse:
-            counts = placed(bags, languages) @ mapping
+        def mapped(chunk: int, languages: Ints) -> Sparse:
+            counts = placed(waiting.pop(chunk), languages) @ mapping
             counts.sort_indices()  # so that sums round alike, in whichever order a host met the words
             np.copyto(counts.data, 1, where=counts.indices >= first_shared)
             return sparse.csr_array((counts.data, *sparse.safely_cast_index_arrays(counts)), counts.shape)
 
-        return sparse.vstack(on_all_cores(mapped, chunks, split), "csr")
+        waiting = dict(enumerate(chunks))
+        chunks.clear()
+        return sparse.vstack(on_all_cores(mapped, range(len(split)), split), "csr")
 
     def encode(
         self, documents: Documents, known: Known | None = None, check: LanguageCheck | None = None
@@ -131,10 +133,11 @@ class Vectoriser:
             bags = make_bags(documents.rows(rows), self.boilerplate, hashes)
             return bags, check.written_in(bags.counts, filed[rows]) if check else filed[rows]
 
-        chunks, codes = zip(*in_chunks(cleaned, len(documents)), strict=True)
+        chunks, codes = map(list, zip(*in_chunks(cleaned, len(documents)), strict=True))
         written = np.concatenate(codes, dtype=np.int32)
         languages, n = np.where(written < len(self.languages), written, -1), len(documents)
-        counts = [self._word_counts(list(chunks), names, written)]
+        hollow = np.concatenate([bags.hollow for bags in chunks])
+        counts = [self._word_counts(chunks, names, written)]
         if known is None:
             known = Known(np.full(n, -1), np.arange(n))
             counts.append(sparse.csr_array((n, self.n_links + len(self.labels)), dtype=np.int32))
@@ -144,5 +147,4 @@ class Vectoriser:
             counts += [link_counts(known.links), sparse.csr_array(marks, (n, len(self.labels)))]
         sizes = self.sizes
         views = Views(counts[0] if counts[0].shape[1] == sum(sizes) else sparse.hstack(counts, "csr"), sizes)
-        hollow = np.concatenate([bags.hollow for bags in chunks])
         return Collection(views, tuple(self.shared_sizes), languages, known, documents.vectors), hollow

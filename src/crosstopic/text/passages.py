@@ -1,7 +1,7 @@
 """Texts in several languages, split into words and stemmed language by language."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +24,18 @@ class LanguageTexts(NamedTuple):
     tokenised: Tokenised
     stems: list[str]
     counts: Sparse
+    derived: dict[Any, Any]  # for `once`. Batches that have the same words share it
+
+    @classmethod
+    def of(cls, language: str, rows: Ints, tokenised: Tokenised, stems: list[str], derived: dict[Any, Any]) -> Self:
+        return cls(language, rows, tokenised, stems, compact(tokenised.counts()), derived)
+
+    def once[T](self, function: Callable[[Self], T]) -> T:
+        """What a function of the language and the words alone gives, which is worked out only once."""
+        if function not in self.derived:
+            self.derived[function] = function(self)
+        result: T = self.derived[function]
+        return result
 
 
 def _mapped[T](function: Callable[[Any], T], items: Sequence[Any], n_texts: int) -> list[T]:
@@ -39,7 +51,7 @@ def tokenise_by_language(texts: Sequence[str], languages: Sequence[str], rules: 
         chosen = [texts[row] for row in rows.tolist()]
         tokenised = tokenise_names(chosen) if language == AUTHORS else rules.tokenise(chosen, language)
         stemmed = tokenised.words if language == AUTHORS else rules.stems(tokenised.words, language)
-        return LanguageTexts(language, rows, tokenised, stemmed, compact(tokenised.counts()))
+        return LanguageTexts.of(language, rows, tokenised, stemmed, {})
 
     return _mapped(
         read, sorted(set(languages)), 0 if rules.tokeniser else len(texts)

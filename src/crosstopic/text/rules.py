@@ -70,8 +70,10 @@ class WordRules:
     def remembering(self, stemmed: Mapping[str, Mapping[str, str]]) -> Self:
         """The rules, fixed for these languages, and for these words of each with their stems."""
         listed = {language: sorted(self.stop_words(language)) for language in stemmed}
-        pairs = {language: zip(*sorted(some.items()), strict=True) for language, some in stemmed.items() if some}
-        known = {language: list(map("\0".join, columns)) for language, columns in pairs.items()}
+        words = {language: sorted(some) for language, some in stemmed.items() if some}
+        known = {
+            name: ["\0".join(some), "\0".join(map(stemmed[name].__getitem__, some))] for name, some in words.items()
+        }
         return replace(self, listed=listed, known=known, versions=_versions())
 
     def saved(self) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from html.entities import html5
-from itertools import chain, count
-from typing import NamedTuple
+from itertools import chain, count, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +43,8 @@ _COMPATIBLE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\uff00-\uffef]+")
 _INVISIBLE = re.compile("[\u00ad\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]")
 _ELISION = re.compile(r"^(?:[cdjlmnst]|\w*qu|un|(?:d[ae]|a|ne|su)ll)'(?=[aeiouyhàâéèêëîïôöœùû])|'s$")
 _LONGEST = 64  # longer strings are hashes and encoded data
+_PLAIN, _AROUND = f"^[a-zA-ZÀ-ÖØ-öø-įı-ſЀ-џ]{{1,{_LONGEST}}}$", '.,:;!?()[]"“”„«»/-'
+_MANY_RUNS = 500
 
 type Tokeniser = Callable[[str], Iterable[str]]
 type Splitter = Callable[[Iterable[str], str], Tokenised]  # of texts, and their language
@@ -116,7 +118,7 @@ def _word(segment: str, turkic: bool) -> str:
     return word
 
 
-def _numbered(texts: Iterable[Iterable[str]], spell: Callable[[str], str]) -> Tokenised:
+def numbered(texts: Iterable[Iterable[str]], spell: Callable[[str], str]) -> Tokenised:
     """Each text's segments as the words that they spell. Those that spell "" go."""
     segments: defaultdict[str, int] = defaultdict(count().__next__)
     found, ends = array("i"), [0]
@@ -135,6 +137,28 @@ def _segments(text: str) -> Iterator[str]:
     return chain.from_iterable((piece,) if place % 2 else WordBreaker(piece, "und") for place, piece in pieces)
 
 
+def _by_rules(runs: list[str], turkic: bool, edition: int) -> Tokenised:
+    lines = "\n".join([*runs, ""])
+    segments = _segments(lines) if edition > 1 else iter(WordBreaker(lines, "und"))
+    return numbered((iter(segments.__next__, "\n") for _ in runs), partial(_word, turkic=turkic))
+
+
+def _of_runs(runs: Any, turkic: bool, edition: int) -> Tokenised:
+    """The words of each run between spaces. Most are plain letters within punctuation, which the rules leave whole."""
+    if turkic or len(runs) < _MANY_RUNS:
+        return _by_rules(runs.to_pylist(), turkic, edition)
+    plain = pc.match_substring_regex(cores := pc.utf8_trim(runs, _AROUND), _PLAIN)
+    others = _by_rules(runs.filter(pc.invert(plain)).to_pylist(), turkic, edition)
+    words = pa.concat_arrays([pa.array(others.words, runs.type), pc.utf8_lower(cores.filter(plain))])
+    own = np.arange(1, len(words) - len(others.words) + 1)
+    both = Tokenised(
+        np.r_[others.tokens, len(others.words) + own - 1], np.r_[others.starts, len(others.tokens) + own], []
+    )
+    tokens, starts, _ = both.rows(np.argsort(np.argsort(plain.to_numpy(zero_copy_only=False), kind="stable")))
+    found = pc.dictionary_encode(words.take(tokens))
+    return Tokenised(found.indices.to_numpy(), starts, found.dictionary.to_pylist())
+
+
 def tokenise(
     texts: Iterable[str], language: str, tokeniser: Tokeniser | None = None, edition: int = EDITION
 ) -> Tokenised:
@@ -143,21 +167,18 @@ def tokenise(
     The user's own `tokeniser` replaces all that.
     """
     if tokeniser:
-        return _numbered(map(tokeniser, texts), str)
+        return numbered(map(tokeniser, texts), str)
     # No word spans a space, so the slow rules need to see each different run between spaces only once.
     runs = pc.ascii_split_whitespace(pa.array(list(map(cleaned, texts)), pa.large_string()))
-    numbered = pc.dictionary_encode(runs.flatten())
-    distinct = "\n".join([*numbered.dictionary.to_pylist(), ""])
-    segments = _segments(distinct) if edition > 1 else iter(WordBreaker(distinct, "und"))
-    each = (iter(segments.__next__, "\n") for _ in range(len(numbered.dictionary)))
+    distinct = pc.dictionary_encode(runs.flatten())
     turkic = primary_language(language) in ("tr", "az")
-    tokens, starts, words = _numbered(each, partial(_word, turkic=turkic)).rows(numbered.indices.to_numpy())
+    tokens, starts, words = _of_runs(distinct.dictionary, turkic, edition).rows(distinct.indices.to_numpy())
     return Tokenised(tokens, starts[runs.offsets.to_numpy()], words)
 
 
 def column_matrix(keys: Sequence[Sequence[str]], columns: Mapping[str, int]) -> Sparse:
     """Word × column, from the keys that each word counts toward. A key with no column is left out."""
-    found = np.array([columns.get(key, -1) for key in chain.from_iterable(keys)], np.int32)
+    found = np.fromiter(map(columns.get, chain.from_iterable(keys), repeat(-1)), np.int32)
     starts = starts_of(found >= 0)[starts_of(np.fromiter(map(len, keys), int))]
     return sparse.csr_array((np.ones(starts[-1], np.int32), found[found >= 0], starts), (len(keys), len(columns)))
 
@@ -169,4 +190,4 @@ def tokenise_names(texts: Iterable[str]) -> Tokenised:
         pieces = sorted(re.findall(r"[^\s,.]+", name))
         return "@" + " ".join(pieces) if pieces else ""
 
-    return _numbered((unicodedata.normalize("NFC", text).casefold().split("\n") for text in texts), spell)
+    return numbered((unicodedata.normalize("NFC", text).casefold().split("\n") for text in texts), spell)

@@ -9,15 +9,15 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import ndcg_score
 
-from crosstopic.inference.keywords import top_n
+from crosstopic.inference import top_n
 from crosstopic.inference.keywords.bags import random_parts
 from crosstopic.inference.keywords.early_stopping import Patience, Run, early_stopping
 from crosstopic.inference.keywords.metrics import coherence, ranking_scores, relevant_words
 from crosstopic.inference.keywords.network.batches import Batcher, Examples
 from crosstopic.inference.keywords.network.decoding import beam_search
 from crosstopic.inference.keywords.reranking.features import as_array
-from crosstopic.inference.keywords.top_n import top, top_product, trimmed
 from crosstopic.inference.sparse import compact, lookup
+from crosstopic.inference.top_n import top, top_product, trimmed
 from crosstopic.models.views import Views
 
 
@@ -123,8 +123,8 @@ def test_a_batch_does_not_grow_with_the_collection_or_the_vocabulary() -> None:
     def size(n: int) -> int:
         """n records and n keywords. A dense array of both would take terabytes."""
         own, zeros = compact(sparse.eye_array(n)), np.zeros(n, int)
-        examples = Examples(own, np.arange(n + 1), zeros, zeros, Views(own, (n,)), own, own)
-        batch = Batcher(examples, np.ones(n), 64, False)(np.arange(64), np.random.default_rng(0), noisy=True)
+        examples = Examples(own, np.arange(n + 1), zeros, zeros, Views(own, (n,)), own)
+        batch = Batcher(own, np.ones(n), n, 64, False)(examples, np.arange(64), np.random.default_rng(0), noisy=True)
         return sum(leaf.size for leaf in jax.tree.leaves(batch))
 
     assert size(1_000_000) < 1.2 * size(50_000)
@@ -135,6 +135,15 @@ def test_the_largest_entries_of_one_row_are_those_that_it_has_in_a_large_batch()
     alone, together = top(matrix[[7]], 9), top(matrix, 9)[[7]]
     np.testing.assert_array_equal(alone.indices, together.indices)
     np.testing.assert_array_equal(lookup(alone, np.array(0), np.arange(60)), together.toarray()[0])
+
+
+def test_without_the_library_the_largest_entries_are_the_same(monkeypatch) -> None:
+    left, right = (sparse.random_array(shape, density=0.1, rng=0) for shape in ((5000, 40), (40, 90)))
+    expected = top_n.top_product(left, right, 5)
+    monkeypatch.setattr(top_n, "sp_matmul_topn", None)
+    found = top_n.top_product(left, right, 5)
+    np.testing.assert_array_equal(found.indices, expected.indices)
+    np.testing.assert_allclose(found.toarray(), expected.toarray(), rtol=1e-5)
 
 
 def test_the_library_is_never_asked_for_more_entries_than_it_can_count(monkeypatch) -> None:

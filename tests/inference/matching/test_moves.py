@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from crosstopic.inference.matching import blocked, chains, gibbs, split_merge, swaps
+from crosstopic.inference.matching import blocked, chains, gibbs, split_merge, swaps, uncollapsed
 from crosstopic.inference.matching.state import init, lay_out, make_priors
 from crosstopic.models import clusters as model
 from crosstopic.models.views import Views
@@ -29,6 +29,8 @@ TARGETS = {
 }
 CASES = [(move, target) for move in MOVES for target in ("process", "finite")]
 CASES += [("clusters", "paper"), ("clusters", "nested"), ("documents", "nested"), ("documents", "paper")]
+MOVES["at_once"] = uncollapsed.sweep  # which has no Dirichlet process
+CASES += [("at_once", "finite"), ("at_once", "nested")]
 
 
 def moved(move, states, target, steps):
@@ -96,6 +98,7 @@ BUGS = {
     "documents": (blocked, "log_acceptance", lambda right: lambda new, old: right(new, 0 * old - 9)),
     "split_merge": (split_merge, "log_split_odds", lambda right: lambda *args: right(*args) + jnp.log(1.3)),
     "swaps": (swaps, "log_numberings", lambda right: lambda *args: 0.0),
+    "at_once": (uncollapsed, "draw_directions", lambda right: lambda key, sums, kappa: right(key, sums, 2 * kappa)),
 }
 
 
@@ -105,7 +108,8 @@ def test_a_planted_bug_fails_that_test(name, monkeypatch):
     module, function, spoil = BUGS[name]
     monkeypatch.setattr(module, function, spoil(getattr(module, function)))
     jax.clear_caches()
-    state = moved(MOVES[name], exact.exact_draws(CHAINS, target := TARGETS["process"]), target, 6)
+    target = TARGETS["finite" if name == "at_once" else "process"]
+    state = moved(MOVES[name], exact.exact_draws(CHAINS, target), target, 6)
     jax.clear_caches()
     assert exact.p_value(exact.states_of(state), target) < exact.ALARM
 

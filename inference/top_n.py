@@ -4,13 +4,18 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
-from sparse_dot_topn import sp_matmul_topn
 
 from crosstopic.inference.parallel import n_cores
-from crosstopic.inference.sparse import compact, group_matrix, with_values
+from crosstopic.inference.sparse import compact, entry_ranks, entry_rows, group_matrix, starts_of, with_values
 from crosstopic.models.views import Sparse
 
+try:
+    from sparse_dot_topn import sp_matmul_topn
+except ImportError:  # it has no build for Linux on Arm
+    sp_matmul_topn = None
+
 MOST_RESERVED = 1 << 28  # the library reserves rows × n entries, and counts them in 32 bits
+_SORTED = 4096  # rows at a time
 
 
 def _by_entry(matrix: Sparse, least: int = 0) -> sparse.csr_matrix:
@@ -19,9 +24,22 @@ def _by_entry(matrix: Sparse, least: int = 0) -> sparse.csr_matrix:
     return sparse.csr_matrix(arrays, (matrix.shape[0], max(matrix.nnz, least)))
 
 
+def _by_sorting(left: sparse.csr_matrix, right: sparse.csr_matrix, n: int) -> sparse.csr_matrix:
+    """What the library gives, more slowly, and with ties in order of column."""
+    blocks = []
+    for product in (left[at : at + _SORTED] @ right for at in range(0, left.shape[0], _SORTED)):
+        order = np.lexsort((product.indices, -product.data, entry_rows(product)))
+        kept = (entry_ranks(product) < n) & (product.data[order] > 0)
+        arrays = product.data[order[kept]], product.indices[order[kept]], starts_of(kept)[product.indptr]
+        blocks.append(sparse.csr_matrix(arrays, product.shape))
+    return sparse.vstack(blocks, format="csr")
+
+
 def _top_product(left: sparse.csr_matrix, right: sparse.csr_matrix, n: int) -> sparse.csr_matrix:
     if not (left.nnz and right.nnz):
         return sparse.csr_matrix((left.shape[0], right.shape[1]), dtype=np.float32)
+    if not sp_matmul_topn:
+        return _by_sorting(left, right, n)
     if left.shape[0] > (most := max(MOST_RESERVED // n, 1)):
         parts = [_top_product(left[at : at + most], right, n) for at in range(0, left.shape[0], most)]
         return sparse.vstack(parts, format="csr")
