@@ -42,7 +42,7 @@ def measure(command: Sequence[object], cache: Path, n_cores: int | None = None) 
             family = psutil.process_iter(["ppid", "memory_info"])
             held = (one.info["memory_info"].rss for one in family if process.pid in (one.pid, one.info["ppid"]))
             peak = max(peak, sum(held))
-            time.sleep(min((time.perf_counter() - start) / 50, 0.3))
+            time.sleep(min((time.perf_counter() - start) / 50, 1))
         seconds = time.perf_counter() - start
         if process.returncode:
             messages.seek(0)

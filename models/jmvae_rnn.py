@@ -43,10 +43,11 @@ class Targets(NamedTuple):
     Attributes:
         log_shares: for each sampled keyword, its log share of the training records.
         log_inclusion: its log probability of being in the sample. Padding has a large value.
-        chosen: records × steps, the keywords before the later step, as places in the sample, or -1. It may have only
-            every n-th record, and the others then have no later step.
+        chosen: records × steps, the keywords before the later step, as places in the sample, or -1.
         records, places: the batch's (record, keyword) pairs.
         first, later: each pair's weight as a target of either step. `later` is -1 for a keyword already chosen.
+        takers: for each pair, its record's place in `continuing`.
+        continuing: the records whose later step has a keyword to find. The others need no softmax for it.
         ends: each record's weight for the end mark as the later step's target.
     """
 
@@ -57,6 +58,8 @@ class Targets(NamedTuple):
     places: Array
     first: Array
     later: Array
+    takers: Array
+    continuing: Array
     ends: Array
 
 
@@ -137,8 +140,8 @@ class JMVAERNN(nnx.Module):
 
     def keyword_losses(self, records: Array, keywords: Array, targets: Targets) -> tuple[Array, Array]:
         """Sampled softmax cross-entropy of both steps. Dividing by the inclusion probability undoes the sampling."""
-        decoder, stride = self.decoder, len(records) // len(targets.chosen)
-        bias, takers = decoder.bias(targets.log_shares) - targets.log_inclusion, targets.records // stride
+        decoder, takers = self.decoder, targets.takers
+        bias = decoder.bias(targets.log_shares) - targets.log_inclusion
 
         def cross_entropy(query: Array, owners: Array, weights: Array, mask: Array | float) -> Array:
             logits = query @ keywords.T + bias
@@ -146,9 +149,10 @@ class JMVAERNN(nnx.Module):
 
         first, _ = decoder.query(records, decoder.start(len(records)))
         state = decoder.read(decoder.inputs(keywords)[targets.chosen], targets.chosen >= 0)
-        later, end = decoder.query(records[::stride], state)
+        later, end = decoder.query(records, state)
+        later = later[targets.continuing]
         mask = jnp.zeros((len(later), len(keywords))).at[takers, targets.places].add(IMPOSSIBLE * (targets.later < 0))
         going_on = jnp.maximum(targets.later, 0)
-        stopping = targets.ends[::stride] @ jax.nn.softplus(-end) + going_on @ jax.nn.softplus(end)[takers]
+        stopping = targets.ends @ jax.nn.softplus(-end) + going_on @ jax.nn.softplus(end)[targets.records]
         later_loss = cross_entropy(later, takers, going_on, mask) + stopping
         return cross_entropy(first, targets.records, targets.first, 0.0), later_loss

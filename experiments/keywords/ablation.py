@@ -55,7 +55,6 @@ CHANGES: dict[str, Any] = {
     "keyword_weight": 1,
     "source_dropout": 0,
     "sampled": 512,
-    "later_stride": 1,
     "reranker_rate": 0.001,
     "hidden_sources": 0,
     "foreign_words": 1,

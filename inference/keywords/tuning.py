@@ -43,8 +43,7 @@ class RecommenderTuning:
     later_weight: float = 0.3  # of the later keywords' loss. Eq. 4 has 1
     keyword_weight: int = 8  # words that a keyword is worth to the topics. Keywords tie languages that never meet
     source_dropout: float = 0.2
-    sampled: int = 1536  # keywords in one step's softmax
-    later_stride: int = 4  # of a large batch, one record in so many trains the later keywords
+    sampled: int = 2048  # keywords in one step's softmax
 
     # Training the reranker.
     reranker_rate: float = 0.003

@@ -48,7 +48,8 @@ def draw_directions(key: Array, sums: Array, kappa: Array) -> Array:
     gap = lax.while_loop(lambda carry: (carry[1] < 0).any(), propose, (keys[0], jnp.full_like(b, -1)))[1]
     aside = jax.random.normal(keys[1], sums.shape)
     aside -= mean * (aside * mean).sum(1, keepdims=True)
-    return (1 - gap) * mean + jnp.sqrt(gap * (2 - gap)) * aside / jnp.linalg.norm(aside, axis=1, keepdims=True)
+    aside /= jnp.linalg.norm(aside, axis=1, keepdims=True)
+    return jnp.add((1 - gap) * mean, jnp.sqrt(gap * (2 - gap)) * aside)
 
 
 def _log_words(log_probabilities: Array, clusters: Array, tokens: Tokens) -> Array:

@@ -91,7 +91,9 @@ def test_the_keyword_loss_is_the_sequence_s_cross_entropy() -> None:
     sums, shares = jnp.asarray(np.random.default_rng(1).normal(size=(5, 8))), jnp.array([0.5, 0.0, -0.5, 1.0])
     parts, tokens = Parts(jnp.array([0]), jnp.array([0])), WordCounts(jnp.array([0]), jnp.array([1]), jnp.array([1.0]))
     pairs = jnp.array([0, 0]), jnp.array([2, 0]), jnp.array([1.0, 0.0]), jnp.array([-1.0, 1.0])
-    targets = Targets(shares, jnp.zeros(4), jnp.array([[-1, 2]]), *pairs, jnp.zeros(1))
+    targets = Targets(
+        shares, jnp.zeros(4), jnp.array([[-1, 2]]), *pairs, jnp.array([0, 0]), jnp.array([0]), jnp.zeros(1)
+    )
     losses = nnx.jit(JMVAERNN.losses)(network, sums, network.topics(), parts, tokens, targets, None)
 
     encode = nnx.jit(JMVAERNN.encode, static_argnums=3)

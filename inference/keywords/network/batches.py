@@ -16,7 +16,6 @@ from crosstopic.models.jmvae_rnn import Targets
 from crosstopic.models.views import Floats, Ints, Sparse, Views
 
 STEPS = 6  # the decoder is trained to read this many keywords; of a longer sequence it reads the last
-_LEAST_LATER = 128  # records of a batch that take the later step
 
 
 class Examples(NamedTuple):
@@ -86,8 +85,7 @@ class Batcher:
     ) -> None:
         self.descriptions, self.counts, self.n_records = descriptions, counts, n_records
         self.size, self.frequent_first, self.n_devices = size, frequent_first, n_devices
-        self.stride = 1 if frequent_first else int(np.clip(size // _LEAST_LATER, 1, TUNING.later_stride))
-        self.share = -(-size // (n_devices * self.stride)) * self.stride
+        self.share = -(-size // n_devices)
         self.log_shares, self.seen = log_shares(counts), np.flatnonzero(counts)
         self.capacity: dict[str, int] = {}  # the batches' shapes. Each new one costs seconds of compiling
         self._sizes: dict[str, list[int]] = defaultdict(list)
@@ -105,7 +103,7 @@ class Batcher:
     def _capacity(self, name: str, size: int) -> int:
         if name not in self.capacity:
             self._sizes[name].append(size)
-            return size
+            return max(size, 1)
         return self.capacity[name] if size <= self.capacity[name] else round_up(size)
 
     def _blocks(self, name: str, owners: Ints) -> tuple[Ints, int]:
@@ -123,7 +121,7 @@ class Batcher:
             return sample, np.ones(len(sample))
         present = np.zeros(len(self.counts), bool)
         present[right] = True
-        extra = max(TUNING.sampled - np.count_nonzero(present), TUNING.sampled // 4)
+        extra = max(TUNING.sampled - int(present.sum()), TUNING.sampled // 4)
         present[rng.choice(self.seen, extra)] = True
         sample = np.flatnonzero(present)
         missed = np.exp(-n_records * self.counts[sample] / self.n_records - extra / len(self.seen))
@@ -147,16 +145,18 @@ class Batcher:
         else:  # the root keeps records with many keywords from drowning the rest
             weights = np.sqrt(lengths)
             first, later = 1 / weights[owners], 1 / np.maximum(lengths - cut, 1)[owners]
-        # That step costs as much as all the rest, so one record in a `stride` takes it for the others.
-        taken = self.stride * (np.arange(len(lengths)) % self.stride == 0)
-        later = np.where(ahead < 0, -1.0 * (taken > 0)[owners], later * (weights * taken)[owners])
+        going_on = cut < lengths
+        later = np.where(ahead < 0, -1.0, later * weights[owners]) * going_on[owners]
+        at, n_going_on = self._blocks("going on", np.flatnonzero(going_on))
+        takers = pad(at % (n_going_on // self.n_devices), len(lengths), 0, going_on)[owners]
 
         n_sampled = -(-self._capacity("sample", len(sample)) // self.n_devices) * self.n_devices
         pairs, n_pairs = self._blocks("pairs", owners)
         sampled = pad(self.log_shares[sample], n_sampled), pad(np.log(inclusion), n_sampled, 1e4)
-        by_pair = (pad(values, n_pairs, 0, pairs) for values in (owners % self.share, places, first, later))
-        ends = pad(weights * taken * (cut == lengths), len(chosen))
-        return sample, Targets._make([*sampled, chosen[:: self.stride], *by_pair, ends])
+        by_pair = (pad(values, n_pairs, 0, pairs) for values in (owners % self.share, places, first, later, takers))
+        ends = pad(weights * (cut == lengths), len(chosen))
+        continuing = pad(np.flatnonzero(going_on) % self.share, n_going_on, 0, at)
+        return sample, Targets._make([*sampled, chosen, *by_pair, continuing, ends])
 
     def _bags(self, stacked: Sparse, places: Ints, n_bags: int) -> tuple[Ints, SparseRows, SparseRows]:
         """`Batch`'s first three, from bags × the whole table and each bag's place."""

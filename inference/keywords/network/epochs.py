@@ -112,7 +112,7 @@ class Epochs:
         batches = np.array_split(records, -(-len(records) // self.corpus.batch_size))
         # Steps of size 0 measure the losses, with no second program to compile, and with the same noise each time.
         still, key, losses = self.rates._replace(dense=0.0, table=0.0, topics=0.0), jax.random.key(self.seed), []
-        measured = shard(copied(state._replace(steps=np.int32(0))), WHOLE, self.axis)
+        measured = shard(copied(state._replace(steps=jax.device_put(np.int32(0)))), WHOLE, self.axis)
         for batch in self._batches(batches, rng, noisy=False):
             measured, loss = steps.step(self.architecture, measured, batch, still, key, self.axis)
             losses.append(loss)

@@ -45,7 +45,7 @@ def train(
     vocabulary: Annotated[Path | None, typer.Option(help="The keywords' labels, as CSV, TSV or SKOS.")] = None,
     min_records: Annotated[int, typer.Option(min=0, help="Leave out keywords that are on fewer records.")] = 0,
     topics: Annotated[int | None, typer.Option(min=1, max=MOST_TOPICS, help="Default: by the records.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="On a CPU, one seed gives one model.")] = 0,
     method: Annotated[Method, typer.Option(help="paper: the published network, with no evidence.")] = "auto",
     language: Annotated[str | None, typer.Option(help="Of records and labels that name none.")] = None,
     encoder: options.Encoder = None,

@@ -63,7 +63,7 @@ def match(
         typer.Option(help="At level 1. auto: a few broad ones. dp: the Dirichlet process.", metavar="auto|dp|N"),
     ] = None,
     topics: Annotated[str | None, typer.Option(help="auto: the fewest that do.", metavar="auto|K")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="On a CPU, one seed gives one result.")] = 0,
     chains: Annotated[int, typer.Option(min=1, help="Gibbs chains.")] = 4,
     sweeps: Annotated[int | None, typer.Option(min=1, help="Exactly so many. Default: until converged.")] = None,
     alpha: Annotated[float | None, typer.Option(help=f"The prior on a cluster's topics. {_INFERRED}")] = None,

@@ -1,10 +1,10 @@
 """The words that a model knows: stems, the parts of compounds, and authors. Languages share equal strings."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import compress, repeat
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -66,7 +66,8 @@ class Lexicon:
         return dict(compress(zip(self.words, self.frequencies.tolist(), strict=True), (self.frequencies >= 2).tolist()))
 
     @cached_property
-    def pieces(self) -> Callable[[str], tuple[str, ...]]:
+    def pieces(self) -> Any:
+        """`compound_pieces` of a stem, in a cache."""
         return lru_cache(1 << 18)(partial(compound_pieces, self._repeated))
 
     def __reduce__(self) -> tuple[type, tuple[list[str], Floats]]:

@@ -154,8 +154,7 @@ def _train_reranker(
     examples.clear()
     rng, distinct = np.random.default_rng(seed), np.unique(records)
     checking = np.isin(records, rng.choice(distinct, min(-(-len(distinct) // 6), held_out.MOST_RECORDS), replace=False))
-    fitted = np.flatnonzero(~checking if len(distinct) > 1 else checking)
-    patience = Patience(3 if len(fitted) < 500 * training.BATCH else 1, 0.001, 30)
+    fitted, patience = np.flatnonzero(~checking if len(distinct) > 1 else checking), Patience(3, 0.001, 30)
 
     def train(state: training.RerankerState, epoch: int) -> tuple[training.RerankerState, Row]:
         report("Training the reranker", epoch, patience.most)

@@ -35,7 +35,7 @@ def _joined[T](own: list[T]) -> list[T]:
 
 def _renumber(ids: list[str], numbered: Bools, records: Ints) -> None:
     """Records that came with no id get their numbers among those of all hosts."""
-    for row in np.flatnonzero(numbered).tolist():
+    for row in np.flatnonzero(numbered).tolist() if jax.process_count() > 1 else ():
         ids[row] = str(records[row] + 1)
 
 

@@ -107,5 +107,6 @@ def sample(rng: np.random.Generator, problem: Problem, settings: MatcherSettings
     learned = Learned(settings.alpha is None, settings.beta is None, settings.gamma is None)
     work = _sweep_work(len(documents), views.n_documents, width, n_topics, n_chains)
     moves = chains.Moves(learned, jumps=process, blocked=True, at_once=not process and suits_a_device(work))
-    run = jax.device_put((state, tokens), jax.local_devices()[0]) if moves.at_once else (state, tokens)
-    return run_chains(rng, (*run, moves), corpus, within_budget(work), settings, report)[1]
+    if moves.at_once:
+        state, tokens = jax.device_put((state, tokens), jax.local_devices()[0])
+    return run_chains(rng, (state, tokens, moves), corpus, within_budget(work), settings, report)[1]

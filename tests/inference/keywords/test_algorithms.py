@@ -163,3 +163,14 @@ def test_the_library_is_never_asked_for_more_entries_than_it_can_count(monkeypat
 def test_features_come_in_the_order_of_their_names_and_those_of_other_groups_are_zero() -> None:
     values = {"labels.own": np.full((2, 3), 1), "rnn.next": np.full((2, 3), 2), "always.fused": np.full((2, 3), 3)}
     assert as_array(["always.fused", "rnn.next", "labels.own"], values, ["labels"])[1, 2].tolist() == [3, 0, 1]
+
+
+@pytest.mark.parametrize("n_devices", [1, 3])
+def test_each_later_keyword_is_scored_for_its_own_record(n_devices: int) -> None:
+    rng, own, zeros = np.random.default_rng(0), compact(sparse.eye_array(40)), np.zeros(40, int)
+    examples = Examples(own, np.arange(41), zeros, zeros, Views(own, (40,)), compact(rng.random((40, 40)) < 0.05))
+    targets = Batcher(own, np.ones(40), 40, 40, False, n_devices)(examples, np.arange(40), rng, noisy=False).targets
+    arrays = targets.records, targets.later, targets.takers, targets.continuing
+    for records, later, takers, continuing in zip(*(np.split(array, n_devices) for array in arrays), strict=True):
+        assert (later > 0).any()
+        np.testing.assert_array_equal(continuing[takers][later != 0], records[later != 0])
