@@ -39,6 +39,7 @@ TIMED = {
     "matching-scale": "matching.scale",
     "interfaces": "interfaces",
     "matching-speed": "matching.speed",
+    "matching-nearest": "matching.nearest",
     "keywords-scale": "keywords.scale",
     "service": "service",
     "accelerator": "accelerator",
@@ -76,7 +77,7 @@ def run_all(arguments: list[str]) -> None:
     (logs := options.output / "logs").mkdir(parents=True, exist_ok=True)
     lanes, timed = [list(lane) for lane in LANES], list(TIMED)
     if options.quick:  # whose times mean nothing
-        lanes, timed = [lanes[0] + timed[:3], lanes[1] + timed[3:]], []
+        lanes, timed = [lanes[0] + timed[:4], lanes[1] + timed[4:]], []
     with ProcessPoolExecutor(n_cores(), get_context("spawn"), max_tasks_per_child=1) as pool:
         started = [pool.submit(_in_turn, names, arguments, logs, 1) for names in lanes]
         succeeded = [lane.result() for lane in started]

@@ -24,7 +24,7 @@ matcher.assignments_.to_csv(f"{sys.argv[1]}/assignments.csv")
 """
 
 
-def _write(folder: Path, n_documents: int) -> np.ndarray:
+def _write(folder: Path, n_documents: int, *, matrices: bool) -> np.ndarray:
     """Two made-up languages with Zipf's law, as texts and as count matrices. Returns each document's cluster."""
     rng = np.random.default_rng(0)
     ranks = rng.permutation(WORDS) + 10.0
@@ -38,17 +38,18 @@ def _write(folder: Path, n_documents: int) -> np.ndarray:
     ):
         blocks = []
         with (folder / f"{language}.csv").open("w") as file:
-            file.write("text\n")
+            file.write("language,text\n")
             for some in np.array_split(truth, -(-len(truth) // BATCH)):
                 words = np.searchsorted(cumulative.ravel(), some[:, None] + rng.random((len(some), LENGTH))) % WORDS
-                file.writelines(" ".join(text) + "\n" for text in own[words])
+                file.writelines(f"{language},{' '.join(text)}\n" for text in own[words])
                 entries = (
                     np.ones(words.size, np.int32),
                     words.ravel().astype(np.int32),
                     np.arange(0, words.size + 1, LENGTH, dtype=np.int32),
                 )
                 blocks.append(sparse.csr_array(entries, (len(some), WORDS)))
-        sparse.save_npz(folder / f"{language}.npz", sparse.vstack(blocks), compressed=False)
+        if matrices:
+            sparse.save_npz(folder / f"{language}.npz", sparse.vstack(blocks), compressed=False)
     return clusters.ravel()
 
 
@@ -60,7 +61,7 @@ def _timings(options: Namespace, size: int) -> list[dict[str, Any]]:
             "text": [*CROSSTOPIC, "match", f"{name}/aa.csv", f"{name}/bb.csv", "-o", name],
             "counts": [sys.executable, "-c", _FIT_COUNTS, name],
         }
-        truth = _write(folder, size)
+        truth = _write(folder, size, matrices="counts" in options.forms)
         for form in options.forms:
             for cores in options.cores[:1] if options.quick else options.cores:
                 measured = measure(commands[form], options.cache or options.stages / "compiled", cores)

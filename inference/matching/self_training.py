@@ -77,7 +77,12 @@ class SelfTrainer:
             predicted[self.nodes[folds == fold]] = self.features[folds == fold] @ coefficients
         moves = _centred(corpus.by_row(all_rows(predicted[corpus.mine])), groups)
         moves *= self.pull / (np.sqrt((moves**2).sum(1).mean()) + 1e-9)
-        moved = unit(self.points + moves @ axes.T)
+
+        def moved(some: Ints) -> Floats:
+            return unit(self.points[some] + moves[some] @ axes.T)
+
         # The same words cannot be evidence twice, so the clusters end no further apart than they were.
-        before, after = (_separation(some[rows], start.clusters[rows], groups[rows]) for some in (self.points, moved))
-        return np.asarray(moved * min(before / after, 1), np.float32)
+        before, after = (_separation(x, start.clusters[rows], groups[rows]) for x in (self.points[rows], moved(rows)))
+        refined = np.empty_like(self.points, np.float32)
+        in_chunks(lambda some: refined.__setitem__(some, moved(some) * min(before / after, 1)), len(refined))
+        return refined

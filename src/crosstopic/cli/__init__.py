@@ -29,9 +29,11 @@ for command in (demo.demo, *matching.COMMANDS, *analysis.COMMANDS, *keywords.COM
 def keep_freed_memory() -> None:
     """Have glibc reuse what is freed. It would hand back each step's buffers, which slows training by half."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        trim_threshold, mmap_max, arena_max = -1, -4, -8  # their numbers in malloc.h
-        for option, value in ((trim_threshold, 1 << 30), (mmap_max, 0), (arena_max, 1)):
-            mallopt(option, value)
+        trim_threshold, mmap_threshold, mmap_max, arena_max = -1, -3, -4, -8  # their numbers in malloc.h
+        mallopt(trim_threshold, 1 << 30)
+        mallopt(arena_max, 1)
+        if not mallopt(mmap_threshold, 1 << 28):  # larger arrays would leave holes. An old glibc refuses this size
+            mallopt(mmap_max, 0)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from crosstopic.inference.matching.corpus import Corpus
 from crosstopic.inference.matching.levels import Clustering
 from crosstopic.inference.matching.shares import mixups
 from crosstopic.matching import tables
-from crosstopic.matching.documents import Documents, check_of
+from crosstopic.matching.documents import check_of
 from crosstopic.matching.examples import choose_examples
 from crosstopic.matching.layout import lay_out
 from crosstopic.matching.model import MatcherModel, level_columns
@@ -71,7 +71,7 @@ def _tell(summary: dict[str, Any]) -> None:
 
 
 def describe(
-    documents: Documents, vectoriser: Vectoriser, corpus: Corpus, fit: Clustering, settings: MatcherSettings
+    documents: pd.DataFrame, vectoriser: Vectoriser, corpus: Corpus, fit: Clustering, settings: MatcherSettings
 ) -> MatcherModel:
     seen, evidence, found, rng = (
         corpus.seen,
@@ -81,7 +81,7 @@ def describe(
     )
     clusters, n_clusters = found.clusters, len(fit.topics.theta)
     finer = level_columns([level.clusters for level in fit.levels[1:]])
-    table = documents.table.assign(cluster=clusters, probability=found.probabilities.astype(float).round(6), **finer)
+    table = documents.assign(cluster=clusters, probability=found.probabilities.astype(float).round(6), **finer)
     each = [
         tables.cluster_table(vectoriser, evidence, table.assign(cluster=one.clusters), one.parents, judged)
         for one in fit.levels

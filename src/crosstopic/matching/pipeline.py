@@ -22,6 +22,7 @@ from crosstopic.matching.documents import Documents
 from crosstopic.matching.model import MatcherModel
 from crosstopic.matching.preparing import Given, prepare
 from crosstopic.matching.settings import MatcherSettings
+from crosstopic.models.views import Views
 from crosstopic.progress import Report
 
 MOST_LEVELS = 4
@@ -32,8 +33,14 @@ def fit(own: Documents, given: Given, settings: MatcherSettings, path: Path | No
     """Fit a model to this host's documents, and those of any other hosts. EM keeps its checkpoint at `path`."""
     settings.check_hosts(jax.process_count())
     documents, vectoriser, corpus = prepare(own, given, settings)
+    table = documents.table
+    del own, documents  # and with them the tokens
     found = paper.cluster(corpus, settings, report) if settings.paper else cluster(corpus, settings, path, report)
-    return describe(documents, vectoriser, corpus, found, settings)
+    return describe(table, vectoriser, corpus, found, settings)
+
+
+def _modelled(corpus: Corpus) -> Views:
+    return damped(corpus.collection.views.select(corpus.collection.modelled), text=corpus.text)
 
 
 def cluster(corpus: Corpus, settings: MatcherSettings, path: Path | None, report: Report) -> Clustering:
@@ -52,9 +59,10 @@ def cluster(corpus: Corpus, settings: MatcherSettings, path: Path | None, report
     first = corpus.by_document(start.clusters)
 
     # 3. Level 1's posterior, given each document's self-trained point and a few of its words.
-    views = damped(corpus.collection.views.select(corpus.collection.modelled), text=corpus.text)
+    views = _modelled(corpus)
     n_topics = settings.n_topics or count_topics(rng, views.rows(sample), first[sample], len(start.parents))
     problem = Problem(corpus, corpus.thinned(views), points, start, n_topics)
+    del views  # which are quick to make again, and large
     method = sampling.choose_method(problem, settings)
     trainer = SelfTrainer(corpus, embedding, points, communities.nodes)
 
@@ -74,6 +82,7 @@ def cluster(corpus: Corpus, settings: MatcherSettings, path: Path | None, report
         levels.append(numbered(corpus, embedding, infer(finer, briefly), finer.parents))
 
     # 5. Level 1's topics, on all the words, and what places new documents.
+    views = _modelled(corpus)
     own = cluster_words(views, np.where(corpus.counted & corpus.mine, levels[0].clusters, -1), len(levels[0].parents))
     topics = in_order(fit_topics(views, summed(own), n_topics, settings.alpha, settings.beta))
     placing = mixture(corpus, embedding, levels, None if process else start)
