@@ -1,6 +1,7 @@
 """Texts cut to the length that a model was trained on."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,9 @@ _SHORTEST = 30  # characters of a beginning
 _REST_OF_WORD = re.compile(r"\S{0,24}(?!\S)|")  # nothing, in a script that has no spaces
 
 
-def are_long(bodies: Ints, typical: float) -> Bools:
+def are_long(bodies: Any, typical: float) -> Bools:
     """From the characters that records have beside their titles, and those of the median training record."""
-    return bodies > TUNING.long_text * typical
+    return np.asarray(bodies > TUNING.long_text * typical)
 
 
 def _stretch(text: str, start: int, end: int) -> str:

@@ -106,7 +106,7 @@ def another_kind(records: Outline, selection: Selection, rng: np.random.Generato
     indexed = np.diff(selection.keywords.indptr) > 0
     typical = max(float(np.quantile(lengths[indexed], 0.5, method="lower")), SHORTEST_TYPICAL)
     long = np.flatnonzero(indexed & are_long(bodies, typical))
-    if len(long) < _SMALLEST_KIND or not are_long(np.asarray(np.median(bodies[long]) / 2), typical):
+    if len(long) < _SMALLEST_KIND or not are_long(np.median(bodies[long]) / 2, typical):
         return long[:0], typical
     # Where the others are bare titles, the kind's own short texts go with it. So few would make a poor source.
     if len(with_text := np.flatnonzero(indexed & (bodies > 0))) < min(2 * len(long), indexed.sum() / 2):
