@@ -1,4 +1,4 @@
-"""`nearest` on TIB's training abstracts: by likely neighbours, as by default at that size, and by all pairs."""
+"""`nearest` on TIB's training abstracts: by all pairs, and by likely neighbours, as much larger inputs are searched."""
 
 import time
 from argparse import Namespace

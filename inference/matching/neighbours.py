@@ -15,7 +15,7 @@ from crosstopic.models.views import Floats, Ints, Sparse
 Found = tuple[Ints, Floats]  # query × rank: the nearest targets, and their scores
 
 MOST_HELD = 1 << 26  # cosines. More are worked out again whenever they are needed
-MOST_COMPARED = 1 << 28  # pairs. With more, each query is compared with its likely neighbours alone
+MOST_COMPARED = 1 << 33  # pairs. With more, each query is compared with its likely neighbours alone
 _SPARE = 32  # of those, beside the ones that are wanted
 _HUB_SAMPLE = 5000
 _DENSE_SHARE = 1 / 14

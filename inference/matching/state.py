@@ -68,7 +68,8 @@ def lay_out(views: Views, points: Floats | None = None, choices: tuple[Ints, Boo
     counts = views.counts.sorted_indices()
     words, documents = np.repeat(counts.indices, counts.data), token_documents(views)
     token_views = views.word_views[words]
-    starts = np.flatnonzero(np.diff(documents * len(views.sizes) + token_views, prepend=-1))
+    segments: Ints = documents * len(views.sizes) + token_views
+    starts = np.flatnonzero(np.diff(segments, prepend=-1))
     n_tokens, n_segments, n_documents = map(round_up, (len(words), len(starts), views.n_documents))
     tokens = Tokens(
         words=pad(words, n_tokens),

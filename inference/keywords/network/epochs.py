@@ -47,7 +47,8 @@ class Epochs:
         if capacity:
             self.batcher.capacity = capacity
         else:
-            self.batcher.fix_capacity(self._examples(np.random.default_rng(0).permutation(corpus.indexed)[: 16 * size]))
+            some: Ints = np.random.default_rng(0).permutation(corpus.indexed)
+            self.batcher.fix_capacity(self._examples(some[: 16 * size]))
 
     def _examples(self, records: Ints) -> Examples:
         bags, views = self.corpus.rows(records)
@@ -92,7 +93,10 @@ class Epochs:
         rng, size = np.random.default_rng([self.seed, epoch]), self.corpus.batch_size
         batches: list[Ints] = []
         while len(batches) < _LEAST_STEPS:
-            shown = rng.permutation(np.r_[records, rng.permutation(self.unindexed)[: len(records)]])[:_MOST_SHOWN]
+            unindexed: Ints = rng.permutation(self.unindexed)
+            shown: Ints = np.r_[records, unindexed[: len(records)]]
+            shown = rng.permutation(shown)
+            shown = shown[:_MOST_SHOWN]
             batches += np.array_split(shown, -(-len(shown) // size))
         losses, key, state = list[Losses](), jax.random.key(self.seed), shard(state, WHOLE, self.axis)
         for done, batch in enumerate(self._batches(batches, rng, noisy=True), 1):
@@ -132,9 +136,11 @@ class Epochs:
 
     def catch_up(self, state: NetworkState, held: Ints, n_epochs: int, report: Callable[..., None]) -> NetworkState:
         """Show the held-out records as often as the others were shown, among enough of those that none is forgotten."""
-        rng, others = np.random.default_rng(self.seed), np.sort(self.fitted[~np.isin(self.fitted, held)])
+        rng, others = np.random.default_rng(self.seed), self.fitted[~np.isin(self.fitted, held)]
+        others.sort()
         for epoch in range(max(n_epochs, 1)):
-            records = np.concatenate([held, rng.permutation(others)[: max(len(held), 500)]])
+            shuffled: Ints = rng.permutation(others)
+            records: Ints = np.r_[held, shuffled[: max(len(held), 500)]]
             progress = partial(report, "Adding the held-out records")
             trained, row = self.train(copied(state), epoch, records, progress)
             if not np.isfinite(list(row.values())).all():

@@ -24,10 +24,9 @@ class Suggested(NamedTuple):
     n_right: Ints
 
     def cut(self, threshold: float, limit: int) -> Suggested:
-        kept = self.scores[:, :limit] >= threshold
-        return Suggested(
-            self.keywords[:, :limit], self.scores[:, :limit] * kept, self.hits[:, :limit] & kept, self.n_right
-        )
+        keywords, scores, hits = self.keywords[:, :limit], self.scores[:, :limit], self.hits[:, :limit]
+        kept = scores >= threshold
+        return Suggested(keywords, scores * kept, hits & kept, self.n_right)
 
 
 def _shares(right: Any, suggested: Any, known: Any) -> dict[str, Any]:
@@ -58,7 +57,8 @@ def selection(suggested: Suggested, threshold: float, limit: int) -> dict[str, A
 def thresholds(suggested: Suggested, limit: int, precisions: Iterable[float]) -> list[dict[str, Any]]:
     """For each precision, the lowest threshold that gives it, and its `selection`. That is None if none does."""
     _, scores, hits, _ = suggested.cut(0, limit)
-    n, right = (len(some) - np.searchsorted(np.sort(some), _STEPS) for some in (scores[scores > 0], scores[hits]))
+    ordered: list[Any] = [np.sort(some) for some in (scores[scores > 0], scores[hits])]
+    n, right = (len(some) - some.searchsorted(_STEPS) for some in ordered)
     rows = []
     for wanted in precisions:
         enough = _STEPS[(right >= wanted * n) & (n >= _FEWEST)]
@@ -90,7 +90,8 @@ def annif(suggested: Suggested, support: Ints, n_known: Ints, n_subjects: int) -
     )
 
     def at(k: int | None) -> dict[str, float]:
-        return {name: each.mean() for name, each in _shares(hits[:, :k].sum(1), shown[:, :k].sum(1), n_known).items()}
+        n_hits, n_shown = hits[:, :k].sum(1), shown[:, :k].sum(1)
+        return {name: each.mean() for name, each in _shares(n_hits, n_shown, n_known).items()}
 
     def ndcg(k: int) -> float:
         return float(np.where(n_known > 0, ranking_scores(hits, n_known, k)["ndcg"], 1).mean())
